@@ -1,0 +1,3 @@
+from cognival.shell.main import main
+
+main()

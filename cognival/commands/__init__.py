@@ -1,0 +1,1 @@
+"""Each command, declared once. Nothing below this package prints or prompts."""

@@ -1,0 +1,65 @@
+"""What a command may know about the shell that runs it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Protocol
+
+from cognival.errors import CognivalError
+from cognival.parameters import Help, Parameter
+from cognival.session.configs import last_opened, remember_opened
+from cognival.session.home import Home
+
+Configuration = Annotated[
+    str | None,
+    Help("The configuration to use.", "the open one", complete="configurations", aliases=("config",)),
+]
+Yes = Annotated[bool, Help("Go ahead without asking.", aliases=("force",))]
+
+
+class Dialogs(Protocol):
+    """Questions to a person at a terminal. Cancelling a form raises KeyboardInterrupt."""
+
+    def confirm(self, question: str) -> bool: ...
+
+    def form(
+        self,
+        title: str,
+        fields: Mapping[str, Parameter],
+        values: Mapping[str, Any],
+        check: Callable[[dict[str, Any]], object] | None = None,
+    ) -> dict[str, Any]:
+        """The converted values of the fields that were not left empty. `check` may raise CognivalError."""
+
+
+@dataclass
+class Context:
+    home: Home = field(default_factory=Home.locate)
+    dialogs: Dialogs | None = None
+    """None without a terminal: then nothing may prompt."""
+    gpus: int | None = None
+    """Set by the start-up flags: the GPUs that runs use by default; 0 is all."""
+    _opened: str | None = None
+
+    @property
+    def opened(self) -> str | None:
+        """The open configuration. Once known, another shell's `config open` does not change it."""
+        self._opened = self._opened or last_opened(self.home)
+        return self._opened
+
+    def open(self, name: str | None) -> None:
+        remember_opened(self.home, name)
+        self._opened = name
+
+    def configuration(self, given: str | None) -> str:
+        if name := given or self.opened:
+            return name
+        raise CognivalError("No configuration is open. Use `config open NAME`, or add configuration=NAME.")
+
+    def confirm(self, question: str, yes: bool) -> None:
+        """Return only if the user agrees, by `yes=True` or by answering."""
+        if yes:
+            return
+        if self.dialogs is None:
+            raise CognivalError(f"{question} Add yes=True to go ahead.")
+        if not self.dialogs.confirm(question):
+            raise CognivalError("Nothing was changed.")

@@ -1,0 +1,1 @@
+"""Embeddings, sources, their readers and downloads."""

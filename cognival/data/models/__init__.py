@@ -1,0 +1,1 @@
+"""Hugging Face language models as embeddings and as surprisal."""

@@ -1,0 +1,69 @@
+"""Stored files: written whole or not at all, and read with a check of their format version."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import msgspec
+
+from cognival.errors import CognivalError
+
+FORMAT = 1
+RESOURCES = "cognival.resources"
+
+T = TypeVar("T")
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file that takes the place of `path` only once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: Any) -> None:
+    """Store a struct, dataclass or dict as readable JSON, with the format version."""
+    encoded = msgspec.json.encode({"format": FORMAT, **msgspec.to_builtins(content)})
+    with atomic_write(path) as file:
+        file.write(msgspec.json.format(encoded, indent=2) + b"\n")
+
+
+def read_json(path: Path, kind: type[T]) -> T:
+    """Read what `write_json` stored. A fault is reported with the file and the field."""
+    try:
+        content = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=dict)
+        version = content.pop("format", None)
+        if not isinstance(version, int):
+            raise CognivalError(f"{path} is damaged: the field `format` must be a whole number.")
+        if version > FORMAT:
+            raise CognivalError(
+                f"{path} comes from a newer cognival (its `format` is {version}; this one reads {FORMAT}). "
+                "Upgrade cognival to open it."
+            )
+        return msgspec.convert(content, kind)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise CognivalError(f"{path} is damaged: {error}") from None
+
+
+def digest(*parts: Any) -> str:
+    """A hash of NumPy arrays and of anything that JSON can hold."""
+    hasher = hashlib.sha256()
+    for part in parts:
+        if hasattr(part, "flags"):
+            hasher.update(f"{part.dtype.str}{part.shape}".encode())
+            hasher.update(part.ravel().data)
+        else:
+            hasher.update(msgspec.json.encode([part], order="deterministic"))
+    return hasher.hexdigest()[:32]

@@ -1,0 +1,1 @@
+"""Folds, ridge, networks, the job plan and its runner."""

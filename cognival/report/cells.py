@@ -1,0 +1,45 @@
+"""How a value is written in a table, wherever the table is shown."""
+
+import csv
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def format_cell(column: str, value: Any, precision: int = 3) -> str:
+    """R² and its like get `precision` decimals; errors and p-values as many significant digits."""
+    if value is None:
+        return "-"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list | tuple):
+        return ", ".join(f"[{format_cell(column, v)}]" if isinstance(v, list) else str(v) for v in value)
+    if not isinstance(value, float):
+        return str(value)
+    if column == "coverage":
+        return f"{value:.1%}"
+    if column.endswith(("p_value", "p_adjusted")):
+        return "<1e-290" if value < 1e-290 else f"{value:.{max(precision, 1)}g}"
+    if "mse" in column or "error" in column or "alpha" in column:
+        return f"{value:.{max(precision, 1)}g}"
+    return f"{value:z.{precision}f}"
+
+
+def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list({column: None for row in rows for column in row}), lineterminator="\n")
+    if rows:
+        writer.writeheader()
+    writer.writerows({column: spreadsheet_safe(value) for column, value in row.items()} for row in rows)
+    return text.getvalue()
+
+
+def spreadsheet_safe(value: Any) -> Any:
+    """A leading apostrophe keeps a spreadsheet from running a word such as `=1+1`."""
+    if isinstance(value, list | dict):
+        return msgspec.json.encode(value).decode()
+    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value

@@ -1,0 +1,104 @@
+"""What an experiment or a task yields: a row of numbers, and the per-item record behind it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+class Result(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """One embedding on one feature of one source. What was not computed is None."""
+
+    embedding: str
+    source: str
+    feature: str
+    modality: str
+    """For a task, its name."""
+    protocol: str
+    """calibrated, paper or task."""
+    dataset: str
+    participant: str | None = None
+    layer: int | None = None
+    sweep: bool = False
+    """Whether this is one of several layers scored side by side."""
+    words: int = 0
+    groups: int = 0
+    coverage: float | None = None
+
+    metric: str = "r2"
+    higher_is_better: bool = True
+    score: float | None = None
+    score_low: float | None = None
+    score_high: float | None = None
+    baseline_score: float | None = None
+
+    mse: float | None = None
+    mse_sd: float | None = None
+    mean_mse: float | None = None
+    baseline_mse: float | None = None
+    control_r2: float | None = None
+    r2_gain: float | None = None
+    gain_p_value: float | None = None
+    ceiling_r2: float | None = None
+    two_vs_two: float | None = None
+
+    test: str | None = None
+    p_value: float | None = None
+    group_p_value: float | None = None
+    p_adjusted: float | None = None
+    alpha: float | None = None
+    correction: str | None = None
+    hypotheses: int | None = None
+    """How many p-values were corrected together."""
+    significant: bool | None = None
+
+    problem: str | None = None
+    """Why there is no score: a failed job, or a constant feature."""
+    extras: dict[str, Any] = {}
+    """A task's own measures; a language model's revision, pooling and context."""
+    record: str | None = None
+    """The name of the stored per-item record."""
+
+    @property
+    def system(self) -> str:
+        """What is ranked and compared: the embedding, or in a sweep one layer of it."""
+        return f"{self.embedding}@{self.layer}" if self.sweep else self.embedding
+
+    def to_row(self) -> dict[str, Any]:
+        """The flat object that `format=json` prints."""
+        row = msgspec.structs.asdict(self)
+        del row["extras"], row["record"], row["sweep"]
+        r2 = {"r2": self.score, "r2_low": self.score_low, "r2_high": self.score_high}
+        if self.metric != "r2":
+            r2 = dict.fromkeys(r2) | {self.metric: self.score}
+        return row | r2 | self.extras
+
+
+@dataclass(frozen=True)
+class Record:
+    """Per-item values, from which every test, interval and comparison is derived.
+
+    `arrays` always has `item` and `group`, the labels' int64 hashes. A task adds `credit`, whose mean is its
+    score, and `baseline_credit`. An experiment adds the held-out errors that docs/methods.md lists.
+    `details` always has `labels`, a readable name for each item.
+    """
+
+    arrays: Mapping[str, np.ndarray]
+    details: Mapping[str, Any]
+
+    def ratio(self) -> tuple[np.ndarray, np.ndarray]:
+        """Per-item numerators and denominators whose sums give the score."""
+        if "credit" in self.arrays:
+            credit = self.arrays["credit"]
+            return credit, credit * 0 + 1
+        mean_error = self.arrays["mean_error"]
+        return mean_error - self.arrays["error"], mean_error
+
+
+Scored = tuple[Result, Record]

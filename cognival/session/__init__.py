@@ -1,0 +1,1 @@
+"""The user directory: configurations, imported data and runs."""

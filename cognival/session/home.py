@@ -1,0 +1,91 @@
+"""Where the user's files live. No folder here has a name that the original CogniVal used."""
+
+import os
+import re
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from cognival.errors import CognivalError
+from cognival.files import read_json, write_json
+
+MAX_NAME = 120
+NAME = re.compile(r"\w[\w.+@-]*")
+
+
+class Properties(msgspec.Struct):
+    user_directory: str
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def locate(cls) -> "Home":
+        """$COGNIVAL_HOME, else the directory set with `properties`, else ~/.cognival."""
+        if chosen := os.environ.get("COGNIVAL_HOME"):
+            return cls(Path(chosen).expanduser().absolute())
+        if _properties_file().exists():
+            return cls(Path(read_json(_properties_file(), Properties).user_directory))
+        return cls(_properties_file().parent)
+
+    def make_default(self) -> None:
+        write_json(_properties_file(), Properties(str(self.root)))
+
+    @property
+    def configs(self) -> Path:
+        return self.root / "configs"
+
+    @property
+    def embeddings(self) -> Path:
+        return self.root / "imported" / "embeddings"
+
+    @property
+    def sources(self) -> Path:
+        return self.root / "imported" / "sources"
+
+    @property
+    def runs(self) -> Path:
+        return self.root / "runs"
+
+    @property
+    def records(self) -> Path:
+        return self.root / "records"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
+
+    @property
+    def cache(self) -> Path:
+        """Holds only what can be fetched or computed again."""
+        return self.root / "cache"
+
+    @property
+    def downloads(self) -> Path:
+        return self.cache / "downloads"
+
+    def lock(self) -> AbstractContextManager[Any]:
+        """Held briefly around a read-change-write, against other processes. It is not re-entrant."""
+        from filelock import FileLock
+
+        self.root.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.root / ".lock")
+
+
+def checked_name(kind: str, name: str) -> str:
+    """A name that is safe as a file name, and can be typed without quotes."""
+    if not NAME.fullmatch(name) or len(name.encode()) > MAX_NAME or name.lower() == "all":
+        raise CognivalError(
+            f"'{name}' cannot name {kind}. Use up to {MAX_NAME} letters, digits and _ . + @ -, "
+            "starting with a letter or digit, and not 'all'."
+        )
+    return name
+
+
+def _properties_file() -> Path:
+    return Path.home() / ".cognival" / "properties.json"

@@ -1,0 +1,1 @@
+"""The entry point, the grammar, and the interactive prompt."""

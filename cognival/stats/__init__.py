@@ -1,0 +1,1 @@
+"""Tests, corrections, intervals and ceilings: arrays in, numbers out."""

@@ -1,0 +1,72 @@
+"""Scores with their uncertainty, by the delta method over independent groups.
+
+R² and a task's mean are both ratios of sums. Keeping each group's influence on the ratio lets scores be
+averaged and subtracted with the right pairing, however many features or participants share the words.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from cognival.stats.groups import group_sums
+from cognival.stats.paired import SMALLEST_P
+
+CONFIDENCE = 0.95
+ROUNDING = 1e-7
+"""Scores closer than this differ only by the rounding of float32."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    error: float
+    """The standard error; infinite if there is a single group."""
+    freedom: float
+
+    def interval(self) -> tuple[float, float] | tuple[None, None]:
+        if not np.isfinite(self.error):
+            return None, None
+        reach = float(stdtrit(self.freedom, (1 + CONFIDENCE) / 2)) * self.error
+        return self.value - reach, self.value + reach
+
+    def p_value(self, *, two_sided: bool = False) -> float:
+        """Of a t-test for a value above zero or, if two-sided, on either side."""
+        if abs(self.value) < ROUNDING or not np.isfinite(self.error):
+            return 1.0
+        t = self.value / max(self.error, 1e-150)
+        return max(
+            float(2 * stdtr(self.freedom, -abs(t)) if two_sided else stdtr(self.freedom, -t)), SMALLEST_P
+        )
+
+
+def linearise(numerators: np.ndarray, denominators: np.ndarray) -> tuple[float, np.ndarray]:
+    """The ratio of the sums, and each row's influence on it."""
+    total = denominators.sum(dtype=float)
+    value = numerators.sum(dtype=float) / total
+    return float(value), (numerators - value * denominators) / total
+
+
+def from_influence(value: float, *datasets: np.ndarray) -> Estimate:
+    """An estimate from the influence of each group, in one or more independent data sets."""
+    counts = np.array([len(influence) for influence in datasets])
+    if counts.min() < 2:
+        return Estimate(value, np.inf, 1)
+    variances = np.array([influence @ influence for influence in datasets]) * counts / (counts - 1)
+    if not variances.any():
+        return Estimate(value, 0.0, float(counts.sum() - len(counts)))
+    welch = 1 / ((variances / variances.sum()) ** 2 / (counts - 1)).sum()
+    return Estimate(value, float(np.sqrt(variances.sum())), float(welch))
+
+
+def ratio_estimate(numerators: np.ndarray, denominators: np.ndarray, groups: np.ndarray) -> Estimate:
+    value, influence = linearise(numerators, denominators)
+    return from_influence(value, group_sums(influence, groups))
+
+
+def mean_estimate(values: Sequence[float] | np.ndarray, groups: np.ndarray | None = None) -> Estimate:
+    count = len(values)
+    return ratio_estimate(
+        np.asarray(values, float), np.ones(count), np.arange(count) if groups is None else groups
+    )

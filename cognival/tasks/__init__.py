@@ -1,0 +1,1 @@
+"""Behavioural tasks, one module or folder each."""

@@ -1,0 +1,64 @@
+"""From a task's per-item scores to the result and record that every later step reads."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cognival.scores import Record, Result, Scored
+from cognival.stats.estimates import mean_estimate
+from cognival.stats.groups import label_ids
+
+
+def score_items(
+    *,
+    task: str,
+    system: str,
+    dataset: str,
+    feature: str = "all",
+    metric: str,
+    items: Sequence[str],
+    credit: np.ndarray,
+    baseline_credit: np.ndarray,
+    groups: Sequence[str] | None = None,
+    higher_is_better: bool = True,
+    coverage: float = 1.0,
+    extras: dict[str, Any] | None = None,
+) -> Scored:
+    """Score one system: the mean credit with its interval, and a one-sided t-test against the baseline.
+
+    `items` are unique and the same for every system, since `compare` pairs on them. Items of one group count
+    as one observation. For a metric that is not a mean, pass pseudo-values whose mean is the metric.
+    """
+    credit, baseline_credit = np.asarray(credit, float), np.asarray(baseline_credit, float)
+    group_ids = label_ids(items if groups is None else groups)
+    estimate = mean_estimate(credit, group_ids)
+    low, high = estimate.interval()
+    advantage = (credit - baseline_credit) * (1 if higher_is_better else -1)
+    result = Result(
+        embedding=system,
+        source=dataset,
+        dataset=dataset,
+        feature=feature,
+        modality=task,
+        protocol="task",
+        words=len(items),
+        groups=len(np.unique(group_ids)),
+        coverage=coverage,
+        metric=metric,
+        higher_is_better=higher_is_better,
+        score=estimate.value,
+        score_low=low,
+        score_high=high,
+        baseline_score=float(baseline_credit.mean()),
+        test="t-test",
+        p_value=mean_estimate(advantage, group_ids).p_value(),
+        extras=extras or {},
+    )
+    arrays = {
+        "item": label_ids(items),
+        "group": group_ids,
+        "credit": credit,
+        "baseline_credit": baseline_credit,
+    }
+    return result, Record(arrays, {"labels": list(items)})

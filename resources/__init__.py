@@ -1,0 +1,1 @@
+"""Catalogues, templates and demo data."""
