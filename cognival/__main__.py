@@ -1,3 +1,5 @@
+import sys
+
 from cognival.shell.main import main
 
-main()
+sys.exit(main())

@@ -64,6 +64,8 @@ class Parameter:
     def _convert(self, value: Any, kind: Any) -> Any:
         if get_origin(kind) is list:
             items = value if isinstance(value, list | tuple) else [value]
+            if get_origin(get_args(kind)[0]) is Literal and "all" in items:
+                return list(get_args(get_args(kind)[0]))
             return [self._convert(item, get_args(kind)[0]) for item in items]
         if get_origin(kind) is Literal:
             choices = {_spelling(choice): choice for choice in get_args(kind)}

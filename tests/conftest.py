@@ -1,10 +1,17 @@
+import io
+import json
 import os
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
 
 from cognival.session.home import Home
+from cognival.shell.main import main
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
@@ -36,3 +43,32 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(user))
     monkeypatch.setenv("COGNIVAL_HOME", str(user / ".cognival"))
     return Home.locate()
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Run cognival in this process, without a terminal.
+
+    `cli("list configs format=json")` pipes in a line, or several; `cli(["list", "configs"])` passes arguments.
+    """
+
+    def run(command):
+        argv, script = ([], command) if isinstance(command, str) else ([str(part) for part in command], "")
+        out, err = io.StringIO(), io.StringIO()
+        with redirect_stdout(out), redirect_stderr(err), mock.patch.object(sys, "stdin", io.StringIO(script)):
+            status = main(argv)
+        return Outcome(status, out.getvalue(), err.getvalue())
+
+    return run

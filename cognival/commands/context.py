@@ -38,6 +38,8 @@ class Context:
     """None without a terminal: then nothing may prompt."""
     gpus: int | None = None
     """Set by the start-up flags: the GPUs that runs use by default; 0 is all."""
+    verbose: bool = False
+    debug: bool = False
     _opened: str | None = None
 
     @property

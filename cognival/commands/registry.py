@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import Any, TypeVar
 
 from cognival import commands
+from cognival.errors import CognivalError, unknown_name
 from cognival.parameters import Parameter, parameters_of
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -55,3 +56,29 @@ def all_commands() -> dict[str, Command]:
     for module in pkgutil.iter_modules(commands.__path__):
         import_module(f"{commands.__name__}.{module.name}")
     return dict(sorted(_declared.items()))
+
+
+def spellings() -> dict[str, Command]:
+    """Each command under its name and under each alias."""
+    return {name: known for known in all_commands().values() for name in (known.name, *known.aliases)}
+
+
+def subcommands(group: str) -> list[Command]:
+    return [known for name, known in all_commands().items() if name.startswith(f"{group.lower()} ")]
+
+
+def find_command(words: Sequence[str]) -> tuple[Command, int]:
+    """The command that the words begin with, and how many of them name it."""
+    known = spellings()
+    typed = [word.lower().replace("_", "-") for word in words[:2]]
+    for length in range(len(typed), 0, -1):
+        if found := known.get(" ".join(typed[:length])):
+            return found, length
+    group = [member.name for member in subcommands(typed[0])]
+    if not group:
+        first_words = {name.split()[0] for name in known}
+        raise unknown_name("command", words[0], first_words, "`help` lists the commands.")
+    choices = [name.split()[1] for name in group]
+    if len(typed) == 1:
+        raise CognivalError(f"`{typed[0]}` needs one of: {', '.join(choices)}.")
+    raise unknown_name(f"`{typed[0]}` command", words[1], choices)

@@ -1,0 +1,77 @@
+"""Commands that explain the program."""
+
+from typing import Annotated
+
+from cognival import __version__
+from cognival.commands.context import Context
+from cognival.commands.reference import command_help, overview
+from cognival.commands.registry import Command, all_commands, command, find_command, spellings, subcommands
+from cognival.parameters import Help
+
+Topic = Annotated[str | None, Help("A command.", "all", complete="commands")]
+Subtopic = Annotated[str | None, Help("Its second word.", complete="subcommands")]
+
+WELCOME = f"""\
+cognival {__version__}: does an embedding or language model predict how people process language?
+
+  demo                     a real run on shipped gaze data, with a report
+  evaluate embeddings=FILE cognitive-sources=FILE modality=eeg
+                           the same for your own files
+  help                     every command; `example-calls` shows them in use
+
+Tab completes commands, parameters and names. Ctrl-C stops a command, and Ctrl-D leaves."""
+
+
+@command("help", aliases=["?"], examples=["help", "help config open"])
+def show_help(context: Context, command: Topic = None, subcommand: Subtopic = None) -> None:
+    """List the commands, or explain one."""
+    chosen = _commands_about(command, subcommand)
+    if len(chosen) == 1:
+        print(command_help(chosen[0]))
+        return
+    if command in spellings():
+        print(command_help(chosen.pop(0)), end="\n\n")
+    print(f"Commands:\n{overview(chosen)}\n\n`help COMMAND` explains one, with its parameters.")
+
+
+@command("example-calls", examples=["example-calls", "example-calls config experiment"])
+def example_calls(context: Context, command: Topic = None, subcommand: Subtopic = None) -> None:
+    """Show examples of each command, or of one.
+
+    They use an embedding `mine`, a source `eye-tracking_lab` and a configuration `study`.
+    """
+    blocks = (
+        "\n".join([f"# {known.name}: {known.summary}", *(known.examples or [known.name])])
+        for known in _commands_about(command, subcommand)
+    )
+    print("\n\n".join(blocks))
+
+
+@command("welcome", examples=["welcome"])
+def welcome(context: Context) -> None:
+    """Show the welcome message."""
+    print(WELCOME)
+
+
+@command("readme", examples=["readme"])
+def readme(context: Context) -> None:
+    """Show the README."""
+    from importlib.metadata import metadata
+
+    text = str(metadata("cognival").json["description"])
+    if context.dialogs is None:
+        print(text)
+        return
+    from rich.console import Console
+    from rich.markdown import Markdown
+
+    Console().print(Markdown(text))
+
+
+def _commands_about(first: str | None, second: str | None) -> list[Command]:
+    words = f"{first or ''} {second or ''}".split()
+    if words in ([], ["all"]):
+        return list(all_commands().values())
+    if len(words) == 1 and (group := subcommands(words[0])):
+        return [spellings()[words[0]], *group] if words[0] in spellings() else group
+    return [find_command(words)[0]]

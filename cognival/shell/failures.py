@@ -1,0 +1,66 @@
+"""The one place where a failure becomes a message and an exit status."""
+
+import errno
+import os
+import sys
+import traceback
+from collections.abc import Callable
+
+from cognival.commands.output import printable
+from cognival.errors import CognivalError
+
+FAILED = 1
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+MAX_MESSAGE = 4_000
+
+ADVICE = {
+    errno.ENOSPC: "Free some space and repeat the command.",
+    errno.EDQUOT: "Free some space and repeat the command.",
+    errno.EROFS: "If this is in the user directory, set COGNIVAL_HOME to a folder that you can write.",
+    errno.EACCES: "If this is in the user directory, set COGNIVAL_HOME to a folder that you can write.",
+}
+
+
+def attempt(action: Callable[[], object], debug: bool = False, place: str = "") -> int:
+    """Do something, and return its exit status. `place` says where in a script it stands."""
+    try:
+        action()
+        sys.stdout.flush()
+    except (Exception, KeyboardInterrupt) as error:
+        if debug:
+            traceback.print_exc()
+        _settle_output()
+        if isinstance(error, BrokenPipeError):
+            return PIPE_CLOSED  # The reader, such as `head`, has all that it wants.
+        if isinstance(error, KeyboardInterrupt):
+            print("Interrupted.", file=sys.stderr)
+            return INTERRUPTED
+        print(f"Error{place}: {_legible(_explain(error))}", file=sys.stderr)
+        return FAILED
+    return 0
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, CognivalError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "Out of memory. Try fewer workers (processes=1), or less data at once."
+    if isinstance(error, OSError):
+        path = f": {error.filename}" if error.filename else ""
+        return f"{error.strerror or error}{path}. {ADVICE.get(error.errno or 0, '')}".strip()
+    return f"Unexpected {type(error).__name__}: {error}\nRepeat with `cognival --debug ...` for a traceback."
+
+
+def _legible(message: str) -> str:
+    if len(message) > MAX_MESSAGE:
+        message = f"{message[: MAX_MESSAGE // 2]} ... {message[-MAX_MESSAGE // 2 :]}"
+    return "\n".join(map(printable, message.split("\n")))
+
+
+def _settle_output() -> None:
+    """Python flushes once more at exit, and would report a closed pipe or a full disk a second time."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

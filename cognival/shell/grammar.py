@@ -1,0 +1,115 @@
+"""`command [subcommand] [argument] name=value ...`, from a line or from the arguments of the program.
+
+A parameter's type decides how its value is read: only a list is cut at commas and brackets.
+"""
+
+import os
+import re
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from cognival.commands.context import Context
+from cognival.commands.registry import Command, all_commands, find_command
+from cognival.errors import CognivalError
+from cognival.parameters import Parameter, bind, find_parameter
+from cognival.shell.words import open_brackets, parse_list, split_line, unquote
+
+NAMED = re.compile(r"(?:--)?(?P<name>[A-Za-z][\w-]*)=(?P<value>.*)", re.DOTALL)
+FLAG = re.compile(r"--(?P<name>[A-Za-z][\w-]*)")
+HELP_FLAGS = {"--help", "-h"}
+
+
+@dataclass(frozen=True)
+class Call:
+    command: Command
+    arguments: dict[str, Any]
+
+    def run(self, context: Context) -> None:
+        self.command.function(context, **self.arguments)
+
+
+def parse_line(line: str) -> Call | None:
+    """None for a blank line or a comment."""
+    words = split_line(line)
+    return _parse(words, unquote) if words else None
+
+
+def parse_arguments(arguments: Sequence[str]) -> Call:
+    """The system's shell has already cut the words and taken their quotes off."""
+    return _parse(arguments, str)
+
+
+def read_value(parameter: Parameter, text: str, single: Callable[[str], str] = unquote) -> Any:
+    """Typed text in the shape that `Parameter.convert` takes."""
+    if not text:
+        raise CognivalError(f"{parameter.label}= needs a value. {parameter.help.text}")
+    if text == "None" and not parameter.required:
+        return None
+    if not parameter.is_list:
+        return single(text)
+    items = parse_list(text)
+    if parameter.name == "cognitive_features" and all(isinstance(item, str) for item in items):
+        # The original joins each source's features with semicolons.
+        return list(dict.fromkeys(part.strip() for item in items for part in item.split(";") if part.strip()))
+    return items
+
+
+def _parse(words: Sequence[str], single: Callable[[str], str]) -> Call:
+    if HELP_FLAGS.intersection(words):
+        topic = [word for word in words if word not in HELP_FLAGS]
+        return Call(all_commands()["help"], dict(zip(("command", "subcommand"), topic, strict=False)))
+    command, length = find_command(words)
+    parameters = command.parameters
+    given: dict[str, Any] = {}
+    unnamed: list[str] = []
+    rest = deque(words[length:])
+    while rest:
+        parameter, text = _next_argument(parameters, rest)
+        if parameter is None:
+            unnamed.append(text)
+        elif parameter.name in given:
+            raise CognivalError(f"{parameter.label} is given twice.")
+        else:
+            given[parameter.name] = read_value(parameter, _whole_value(parameter, text, rest), single)
+    rest = deque(unnamed)
+    for parameter in parameters.values():
+        if rest and parameter.positional and parameter.name not in given:
+            text = _whole_value(parameter, rest.popleft(), rest)
+            given[parameter.name] = read_value(parameter, text, single)
+    if rest:
+        raise CognivalError(
+            f"`{command.name}` does not expect '{rest[0]}'. Write name=value, with quotes around a value "
+            f"that holds spaces. `help {command.name}` lists the parameters."
+        )
+    return Call(command, bind(parameters, given))
+
+
+def _next_argument(parameters: Mapping[str, Parameter], rest: deque[str]) -> tuple[Parameter | None, str]:
+    """Take one argument off `rest`: its parameter, if it names one, and the start of its value."""
+    word = rest.popleft()
+    if named := NAMED.fullmatch(word):
+        try:
+            return find_parameter(parameters, named["name"]), named["value"]
+        except CognivalError:
+            if not os.path.exists(word):  # noqa: PTH110 (`dim=50/vectors.txt` may be a file)
+                raise
+    if not (flag := FLAG.fullmatch(word)):
+        return None, word
+    parameter = find_parameter(parameters, flag["name"])
+    if parameter.kind is bool and not (rest and rest[0].lower() in ("true", "false")):
+        return parameter, "True"
+    return parameter, rest.popleft() if rest and not rest[0].startswith("--") else ""
+
+
+def _whole_value(parameter: Parameter, text: str, rest: deque[str]) -> str:
+    """A list runs on over spaces while a bracket is open, and around a comma."""
+    parts, depth = [text], open_brackets(text)
+    while parameter.is_list and rest:
+        at_comma = parts[-1].endswith(",") or rest[0].startswith(",")
+        if depth <= 0 and (not at_comma or NAMED.match(rest[0]) or FLAG.match(rest[0])):
+            break
+        parts.append(rest.popleft())
+        depth += open_brackets(parts[-1])
+    return " ".join(parts)
