@@ -61,7 +61,7 @@ class Outcome:
 def cli():
     """Run cognival in this process, without a terminal.
 
-    `cli("list configs format=json")` pipes in a line, or several; `cli(["list", "configs"])` passes arguments.
+    `cli("list configs format=json")` pipes in one line or more; `cli(["list", "configs"])` passes arguments.
     """
 
     def run(command):
