@@ -1,0 +1,59 @@
+"""Which weights a name stands for. Nothing here imports torch or transformers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from cognival.data.downloads import file_sha256
+from cognival.errors import CognivalError
+from cognival.files import atomic_write, digest
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    location: str
+    """A name on the model hub, or an absolute path."""
+    revision: str
+    """The hub's commit, or a hash of the folder's content."""
+
+
+def locate(name: str, cache: Path) -> Checkpoint:
+    """`name` is a folder, `OWNER/MODEL` or `OWNER/MODEL@REVISION`."""
+    if not name:
+        raise CognivalError("A model's name or folder is missing, as in hf:openai-community/gpt2.")
+    folder = Path(name).expanduser()
+    if (folder / "config.json").is_file():
+        return Checkpoint(str(folder.resolve()), _content_hash(folder, cache))
+    if name.startswith((".", "/", "~")) or (folder.is_dir() and "/" in name):
+        raise CognivalError(f"{folder} is not a model's folder: it has no config.json.")
+    repository, _, revision = name.partition("@")
+    return Checkpoint(repository, _hub_commit(repository, revision or None))
+
+
+def _hub_commit(repository: str, revision: str | None) -> str:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        # Without a connection, this answers with the commit that was downloaded last.
+        return Path(hf_hub_download(repository, "config.json", revision=revision)).parent.name
+    except (OSError, ValueError) as error:
+        raise CognivalError(
+            f"'{repository}' is no model folder, and the model hub did not give it: {first_line(error)}"
+        ) from None
+
+
+def _content_hash(folder: Path, cache: Path) -> str:
+    """Weights take seconds to hash, so the hash is kept until any of the files is touched."""
+    files = sorted(path for path in folder.iterdir() if path.is_file())
+    stamps = [
+        (path.name, (s := path.stat()).st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path in files
+    ]
+    kept = cache / f"{digest(str(folder.resolve()), stamps)}.hash"
+    if not kept.exists():
+        content = digest([(path.name, file_sha256(path)) for path in files])
+        with atomic_write(kept) as file:
+            file.write(content.encode())
+    return kept.read_text(encoding="utf-8")
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:300] or type(error).__name__
