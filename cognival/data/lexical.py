@@ -1,0 +1,71 @@
+"""The built-in embeddings: word length and frequency, and any embedding with its words shuffled."""
+
+from dataclasses import replace
+from functools import lru_cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from cognival.data.embedding import Embedding, Request, Vectors
+from cognival.data.words import Words, strip_punctuation
+from cognival.errors import CognivalError
+
+
+def lexical_features(words: Words) -> np.ndarray:
+    """Each word's length without attached punctuation, and its Zipf frequency."""
+    bare = [strip_punctuation(word) for word in words.words]
+    return np.array([(len(word), _zipf(word, words.language)) for word in bare], float).reshape(-1, 2)
+
+
+@lru_cache(maxsize=1_000_000)
+def _zipf(word: str, language: str) -> float:
+    import wordfreq
+
+    try:
+        return wordfreq.zipf_frequency(word, language)
+    except ImportError:
+        # wordfreq splits Chinese, Japanese and Korean with optional programs. These words are split already.
+        frequency = wordfreq.get_frequency_dict(language).get(word.lower())
+        return wordfreq.freq_to_zipf(frequency) if frequency else 0.0
+    except (LookupError, ValueError):
+        known = ", ".join(sorted(wordfreq.available_languages()))
+        raise CognivalError(
+            f"No word frequencies for the language '{language}'. There are: {known}."
+        ) from None
+
+
+class Lexical(Embedding):
+    name = "lexical"
+
+    def embed(self, words: Words, request: Request) -> Vectors:
+        return Vectors(lexical_features(words).astype(np.float32)[None], np.ones(len(words), bool))
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "origin": f"word length and Zipf frequency from wordfreq {version('wordfreq')}",
+            "citation": "Speer, R. (2022). wordfreq. https://github.com/rspeer/wordfreq",
+        }
+
+
+class Shuffled(Embedding):
+    """A control with the real vectors' scale and shape, but each given to another word."""
+
+    def __init__(self, embedding: Embedding, seed: int = 0) -> None:
+        self.name = f"shuffled:{embedding.name}"
+        self.embedding = embedding
+        self.seed = seed
+
+    def embed(self, words: Words, request: Request) -> Vectors:
+        vectors = self.embedding.embed(words, request)
+        rows = np.flatnonzero(vectors.found)
+        # A word that recurs keeps one vector; vectors made in context are shuffled token by token.
+        in_context = vectors.method.get("context", "word") != "word"
+        labels = rows if in_context else np.array(words.types, object)[rows]
+        _, first, label = np.unique(labels, return_index=True, return_inverse=True)
+        donor = np.arange(len(words))
+        donor[rows] = rows[np.random.default_rng(self.seed).permutation(first)[label]]
+        return replace(vectors, values=vectors.values[:, donor])
+
+    def describe(self) -> dict[str, Any]:
+        return {"origin": f"{self.embedding.name} with its words shuffled"}

@@ -1,0 +1,140 @@
+"""The default protocol: standardised data, and ridge or a network as the training fold prefers."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from cognival.regression.folds import validation_rows
+from cognival.regression.problem import HeldOut, Problem
+from cognival.regression.ridge import Ridge, RidgeFit
+from cognival.regression.settings import Settings
+
+
+@dataclass(frozen=True)
+class Standardised:
+    """Columns scaled by the first rows alone. A column that is constant there becomes zero."""
+
+    values: np.ndarray
+    mean: np.ndarray
+    scale: np.ndarray
+
+    @classmethod
+    def of(cls, table: np.ndarray, order: np.ndarray, count: int) -> "Standardised":
+        values = table[order].astype(float, copy=False)
+        mean = values[:count].mean(0)
+        values -= mean
+        scale = np.sqrt(np.einsum("rc,rc->c", values[:count], values[:count]) / count)
+        # Real models have columns that vary only in their last bits.
+        constant = scale <= np.abs(mean) * max(4 * float(np.finfo(table.dtype).eps), 1e-12)
+        scale[constant] = 0
+        values *= np.divide(1, scale, out=np.zeros_like(scale), where=~constant)
+        return cls(values, mean, scale)
+
+    def restore(self, values: np.ndarray) -> np.ndarray:
+        return values * self.scale + self.mean
+
+
+@dataclass
+class _Choice:
+    """The best model so far for one problem."""
+
+    ridge: RidgeFit
+    layer: int
+    x: np.ndarray
+    prediction: np.ndarray
+    about: dict[str, Any]
+    others: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+def predict_fold(
+    problems: Sequence[Problem], held_out: np.ndarray, groups: np.ndarray, number: int, settings: Settings
+) -> list[HeldOut]:
+    order = np.argsort(held_out, kind="stable")
+    count = int((~held_out).sum())
+    groups = groups[order[:count]]
+    distinct = {id(problem.y): problem.y for problem in problems}
+    scaled = {key: Standardised.of(y, order, count) for key, y in distinct.items()}
+    targets = {problem: scaled[id(problem.y)] for problem in problems}
+
+    by_input = defaultdict(dict)
+    for problem, target in targets.items():
+        by_input[id(problem.x), id(problem.controls)][problem] = target.values[:count]
+    choices = {}
+    for sharing in by_input.values():
+        choices.update(_fit_ridges(sharing, order, groups))
+    if settings.layers and len(np.unique(groups)) > 1:
+        _try_networks(choices, targets, groups, number, settings)
+
+    return [
+        HeldOut(
+            target.restore(choices[problem].prediction),
+            choices[problem].about,
+            {name: target.restore(values) for name, values in choices[problem].others.items()},
+        )
+        for problem, target in targets.items()
+    ]
+
+
+def _fit_ridges(
+    targets: dict[Problem, np.ndarray], order: np.ndarray, groups: np.ndarray
+) -> dict[Problem, _Choice]:
+    """For problems with the same inputs: each one's best layer, and there the model with controls."""
+    shared, count = next(iter(targets)), len(groups)
+    intercept = np.ones((len(order), 1))
+    choices: dict[Problem, _Choice] = {}
+    for layer, table in enumerate(shared.x):
+        x = Standardised.of(table, order, count).values
+        ridge = Ridge(x, intercept, count, groups)
+        for problem, y in targets.items():
+            fit = ridge.fit(y)
+            if layer == 0 or fit.left_out_error.sum() < choices[problem].ridge.left_out_error.sum():
+                about = {"model": "ridge", "alpha": fit.alpha if fit.alpha < np.inf else None, "layer": layer}
+                choices[problem] = _Choice(fit, layer, x, fit.prediction, about)
+        del ridge
+    if shared.controls is not None:
+        free = np.hstack([intercept, Standardised.of(shared.controls, order, count).values])
+        for layer, x in {choice.layer: choice.x for choice in choices.values()}.items():
+            ridge = Ridge(x, free, count, groups)
+            for problem, y in targets.items():
+                if choices[problem].layer == layer:
+                    choices[problem].others = {
+                        "control": ridge.free_prediction(y),
+                        "combined": ridge.fit(y).prediction,
+                    }
+    return choices
+
+
+def _try_networks(
+    choices: dict[Problem, _Choice],
+    targets: dict[Problem, Standardised],
+    groups: np.ndarray,
+    number: int,
+    settings: Settings,
+) -> None:
+    """A network takes ridge's place only if it is better on the validation rows by a standard error.
+
+    Its epoch and shape were picked on those rows, so a smaller lead is mostly luck.
+    """
+    from cognival.regression.early_stopping import best_networks  # ridge alone does without torch
+    from cognival.regression.trainer import Lesson
+
+    validation = validation_rows(groups, settings.validation_split, settings.seed + number)
+    train, check = np.flatnonzero(~validation), np.flatnonzero(validation)
+    group = np.unique(groups[check], return_inverse=True)[1]
+    bars = {}
+    for problem, choice in choices.items():
+        y = targets[problem].values
+        lesson = Lesson(choice.x, y, train, check, (settings.seed, number))
+        bars[lesson] = choice.ridge.left_out_error[check].mean() / y.shape[1]
+
+    for choice, lesson, network in zip(choices.values(), bars, best_networks(bars, settings), strict=True):
+        choice.about |= network.choice
+        if network.prediction is not None:
+            error = np.square(network.prediction[check] - lesson.y[check]).sum(1)
+            lead = np.bincount(group, choice.ridge.left_out_error[check] - error)
+            if lead.sum() > lead.std() * np.sqrt(len(lead)):
+                choice.prediction = network.prediction[len(groups) :]
+                choice.about["model"] = "network"

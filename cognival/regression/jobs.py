@@ -1,0 +1,118 @@
+"""Packing fits into jobs: those that can share work go together, and no job is too long or too large."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from cognival.regression.fits import Arrays, Fit
+from cognival.regression.settings import Settings
+
+FLOPS = 1.5e11
+"""A rough speed. The estimates only balance the jobs and move the progress bar."""
+SECONDS_PER_STEP = 1e-5
+TYPICAL_STOP = 12
+SHORTEST_JOB, LONGEST_JOB = 0.2, 20.0
+JOBS_PER_WORKER = 8
+JOB_BYTES = 2**29
+LONG_FIT_SECONDS = 1.0
+GPU_SPEEDUP = 50
+
+
+@dataclass(eq=False)
+class Job:
+    fits: list[Fit]
+    seconds: float
+    memory: int
+
+    @property
+    def array_names(self) -> set[str]:
+        return {name for fit in self.fits for name in fit.array_names}
+
+
+def fold_parts(rows: int, dimension: int, outputs: int, settings: Settings) -> list[tuple[int, ...]]:
+    """A long fit is made fold by fold, so that it can use several cores and a kill loses little."""
+    folds = tuple(range(settings.folds))
+    is_long = _network_seconds(rows, dimension, outputs, settings) > 2 * LONG_FIT_SECONDS
+    return [(fold,) for fold in folds] if is_long and settings.device == "cpu" else [folds]
+
+
+def pack(fits: Iterable[Fit], arrays: Arrays, workers: int) -> list[Job]:
+    """The jobs, longest first."""
+    families: dict[object, dict[object, list[Fit]]] = defaultdict(lambda: defaultdict(list))
+    for fit in fits:
+        families[fit.layout, fit.dimension, fit.held_out, fit.settings][fit.vectors, fit.controls].append(fit)
+    total = sum(_job(sharing, arrays).seconds for family in families.values() for sharing in family.values())
+    jobs: list[Job] = []
+    for family in families.values():
+        # A GPU is only busy with large stacks, so there jobs are not cut short to balance the workers.
+        on_gpu = next(iter(family.values()))[0].settings.device == "cuda"
+        budget = min(max(total / (workers * (1 if on_gpu else JOBS_PER_WORKER)), SHORTEST_JOB), LONGEST_JOB)
+        jobs += _merge(
+            (part for sharing in family.values() for part in _split(sharing, arrays, budget)), budget
+        )
+    return sorted(jobs, key=lambda job: -job.seconds)
+
+
+def _split(sharing: list[Fit], arrays: Arrays, budget: float) -> Iterator[Job]:
+    whole = _job(sharing, arrays)
+    half = len(sharing) // 2
+    if half:
+        halves = _job(sharing[:half], arrays), _job(sharing[half:], arrays)
+        repeats_little = sum(part.seconds for part in halves) < 1.1 * whole.seconds
+        saves_memory = whole.memory > max(JOB_BYTES, 1.3 * halves[1].memory)
+        if saves_memory or (whole.seconds > budget and repeats_little):
+            for part in halves:
+                yield from _split(part.fits, arrays, budget)
+            return
+    yield whole
+
+
+def _merge(parts: Iterable[Job], budget: float) -> list[Job]:
+    jobs: list[Job] = []
+    for part in parts:
+        if jobs and jobs[-1].seconds + part.seconds <= budget and jobs[-1].memory + part.memory <= JOB_BYTES:
+            last = jobs.pop()
+            part = Job(last.fits + part.fits, last.seconds + part.seconds, last.memory + part.memory)
+        jobs.append(part)
+    return jobs
+
+
+def _job(sharing: list[Fit], arrays: Arrays) -> Job:
+    """The cost of fits that have the same inputs."""
+    fit = sharing[0]
+    settings, rows, dimension = fit.settings, arrays[fit.layout].shape[1], fit.dimension
+    layers = 1 if fit.is_baseline else len(arrays[str(fit.vectors)])
+    widths = [arrays[each.target].shape[1] for each in sharing]
+    seconds = sum(_network_seconds(rows, dimension, outputs, settings) for outputs in widths)
+    if settings.protocol == "calibrated":
+        rank = min(rows, dimension)
+        ridge = 6 * rows * dimension * rank + 25 * rank**3
+        ridge += sum(
+            rows * (rank + 100) * (30 * min(outputs, rows) + 10 * outputs) + 5e7 for outputs in widths
+        )
+        seconds += settings.folds * (layers + bool(fit.controls)) * ridge / FLOPS
+    weights = _weights(dimension, max(widths), settings)
+    memory = rows * (dimension * (8 * layers + 40) + 24 * sum(widths) + 24 * max(widths)) + 28 * weights
+    return Job(sharing, seconds * len(fit.held_out) / settings.folds, memory)
+
+
+def _weights(dimension: int, outputs: int, settings: Settings) -> int:
+    return sum(a * b for shape in settings.layers for a, b in pairwise([dimension, *shape, outputs]))
+
+
+def _network_seconds(rows: int, dimension: int, outputs: int, settings: Settings) -> float:
+    if not settings.layers:
+        return 0
+    epochs = max(settings.epochs)
+    if settings.protocol == "calibrated":
+        epochs = min(epochs, TYPICAL_STOP)
+    elif len(settings.layers + settings.activations + settings.batch_size + settings.epochs) > 4:
+        epochs *= settings.cv_split - 1
+    rows_seen = (
+        (settings.folds - 1) * rows * (1 - settings.validation_split) * epochs * len(settings.activations)
+    )
+    weights = _weights(dimension, outputs, settings)
+    steps = sum(rows_seen / min(batch, rows) for batch in settings.batch_size)
+    flops = weights * (5 * rows_seen * len(settings.batch_size) + 50 * steps)
+    return (flops / FLOPS + steps * SECONDS_PER_STEP) / (GPU_SPEEDUP if settings.device == "cuda" else 1)

@@ -1,0 +1,167 @@
+"""The layout of a stack of networks in flat buffers, and their forward and backward pass.
+
+A stack has one slice for each training set. A slice holds one network for each shape of the grid; these
+share their minibatch and their first matrix product. Every product is made slice by slice with the same
+sizes, so a slice's numbers do not depend on what else is in the stack.
+
+Hidden values are stored units x batch. Each hidden layer ends in a unit held at 1, which is the bias of the
+next layer; its own weights get no gradient, so Adam never moves them.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cognival.regression.activations import ACTIVATIONS
+from cognival.regression.settings import Shape
+
+Call = Callable[[], object]
+
+ALIGNMENT = 64
+"""Slices are padded to whole vector registers, since the scalar code for a remainder rounds differently."""
+WIDE_OUTPUT = 256
+"""BLAS is faster with output weights stored outputs x units below this, and units x outputs above."""
+
+
+def product(a: Tensor, b: Tensor, out: Tensor) -> Call:
+    """A call that writes `a @ b` to `out`. This is the one seam between devices."""
+    if a.shape[-1] == 1:
+        return partial(torch.mul, a, b, out=out)
+    if a.is_cuda:
+        return partial(torch.bmm, a, b, out=out)
+    # On the same memory, NumPy's BLAS is up to twice as fast as torch's.
+    return partial(np.matmul, a.numpy(), b.numpy(), out.numpy())
+
+
+@dataclass(frozen=True)
+class Architecture:
+    inputs: int
+    shapes: tuple[Shape, ...]
+    outputs: int
+    activation: str
+
+    def units(self, depth: int) -> list[int]:
+        """Each network's units at one depth, counting the bias unit; 0 where it is not that deep."""
+        return [shape[depth] + 1 if depth < len(shape) else 0 for shape in self.shapes]
+
+    @cached_property
+    def matrices(self) -> list[tuple[int, int]]:
+        """Rows (to) and columns (from) of the shared first matrix, then of each network's later ones."""
+        sizes = [(sum(self.units(0)), self.inputs + 1)]
+        for shape in self.shapes:
+            units = [size + 1 for size in shape]
+            sizes += zip([*units[1:], self.outputs], units, strict=True)
+        return sizes
+
+    @cached_property
+    def size(self) -> int:
+        return _aligned(sum(rows * columns for rows, columns in self.matrices))
+
+    def split(self, flat: Tensor) -> tuple[Tensor, list[list[Tensor]]]:
+        """Views of slices x size: the shared first matrix, and all the matrices of each network."""
+        blocks = iter(
+            zip(_cut(flat, [rows * columns for rows, columns in self.matrices]), self.matrices, strict=True)
+        )
+
+        def take(transposed: bool = False) -> Tensor:
+            block, size = next(blocks)
+            return block.unflatten(1, size[::-1]).mT if transposed else block.unflatten(1, size)
+
+        first = take()
+        return first, [
+            [own, *(take() for _ in shape[1:]), take(self.outputs > WIDE_OUTPUT)]
+            for own, shape in zip(_cut(first, self.units(0)), self.shapes, strict=True)
+        ]
+
+    def initial(self, seed: Sequence[int], zero_output: bool) -> Tensor:
+        """One slice of Glorot-uniform weights and zero biases. A network's draw depends only on its shape."""
+        flat = torch.zeros(1, self.size)
+        for shape, (*hidden, output) in zip(self.shapes, self.split(flat)[1], strict=True):
+            generator = np.random.default_rng([*seed, *shape])
+            weights = [matrix[0, :-1, :-1] for matrix in hidden] + [output[0, :, :-1]] * (not zero_output)
+            for matrix in weights:
+                uniform = generator.random(tuple(matrix.shape), np.float32)
+                matrix.copy_(torch.from_numpy((2 * uniform - 1) * (6 / sum(matrix.shape)) ** 0.5))
+            for matrix in hidden:
+                matrix[0, -1, -1] = ACTIVATIONS[self.activation].one
+        return flat
+
+    def working_bytes(self, batch: int) -> int:
+        """What one slice touches in a training step."""
+        hidden = sum(sum(shape) for shape in self.shapes)
+        return 4 * (
+            4 * self.size + batch * (self.inputs + 2 * hidden + (len(self.shapes) + 1) * self.outputs)
+        )
+
+
+class Pass:
+    """Buffers for one batch size, and the calls that fill them.
+
+    `forward` turns `x` into `output` (slices x networks x batch x outputs). `backward` expects the loss's
+    gradient in `output`, and writes that of the weights.
+    """
+
+    def __init__(self, architecture: Architecture, weights: Tensor, gradients: Tensor, batch: int) -> None:
+        slices, shapes = len(weights), architecture.shapes
+        self.x = weights.new_empty(slices, batch, architecture.inputs + 1)
+        self.y = weights.new_empty(slices, 1, batch, architecture.outputs)
+        self.output = weights.new_empty(slices, len(shapes), batch, architecture.outputs)
+        first, matrices = architecture.split(weights)
+        first_gradient, matrix_gradients = architecture.split(gradients)
+        levels = [_Level(architecture, depth, weights, batch) for depth in range(max(map(len, shapes)))]
+
+        self.forward = [product(first, self.x.mT, levels[0].all_sums)]
+        self.backward = [product(levels[0].all_errors, self.x, first_gradient)]
+        for depth, level in enumerate(levels):
+            self.forward.append(level.activate)
+            backward = []
+            for network, shape in enumerate(shapes):
+                if depth >= len(shape):
+                    continue
+                if depth == len(shape) - 1:
+                    sums = errors = self.output[:, network].mT
+                else:
+                    sums, errors = levels[depth + 1].sums[network], levels[depth + 1].errors[network]
+                matrix, values = matrices[network][depth + 1], level.values[network]
+                self.forward.append(_oriented_product(matrix, values, sums))
+                backward += [
+                    _oriented_product(errors, values.mT, matrix_gradients[network][depth + 1]),
+                    product(matrix[:, :, :-1].mT, errors, level.errors[network][:, :-1]),
+                ]
+            self.backward = [*backward, level.differentiate, *self.backward]
+
+
+class _Level:
+    """The hidden layers of all the networks at one depth."""
+
+    def __init__(self, architecture: Architecture, depth: int, like: Tensor, batch: int) -> None:
+        activation, units = ACTIVATIONS[architecture.activation], architecture.units(depth)
+        sums = like.new_zeros(len(like), _aligned(sum(units) * batch))
+        errors = torch.zeros_like(sums)
+        values = torch.zeros_like(sums) if activation.keeps_input else sums
+        out = {"out": values} if activation.keeps_input else {}
+        self.activate = partial(activation.forward, sums, **out)
+        self.differentiate = partial(activation.backward, errors, sums, grad_input=errors)
+        self.all_sums, all_values, self.all_errors = (
+            flat[:, : sum(units) * batch].unflatten(1, (-1, batch)) for flat in (sums, values, errors)
+        )
+        self.sums, self.values = _cut(self.all_sums, units), _cut(all_values, units)
+        self.errors = _cut(self.all_errors, units)
+
+
+def _oriented_product(a: Tensor, b: Tensor, out: Tensor) -> Call:
+    """BLAS writes rows, so a transposed result is made as the product of the transposes."""
+    transposed = out.stride(-1) != 1
+    return product(b.mT, a.mT, out.mT) if transposed else product(a, b, out)
+
+
+def _cut(tensor: Tensor, sizes: list[int]) -> tuple[Tensor, ...]:
+    return tuple(tensor[:, : sum(sizes)].split(sizes, dim=1))
+
+
+def _aligned(size: int) -> int:
+    return size + -size % ALIGNMENT

@@ -1,0 +1,28 @@
+"""What a protocol is given, and what it returns."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Predict `y` from `x`. Problems that hold the very same array share the work on it."""
+
+    x: np.ndarray
+    """layers x rows x dimensions"""
+    y: np.ndarray
+    controls: np.ndarray | None = None
+    is_baseline: bool = False
+
+
+@dataclass
+class HeldOut:
+    """The predictions for one fold's rows, in the source's units."""
+
+    prediction: np.ndarray
+    choice: dict[str, Any]
+    """The model that the training rows chose, with a network's `loss` and `validation_loss` by epoch."""
+    others: dict[str, np.ndarray] = field(default_factory=dict)
+    """The predictions of the `control` and the `combined` model."""

@@ -1,0 +1,137 @@
+"""Running jobs in local worker processes, one thread each."""
+
+import atexit
+import os
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+
+import loky
+import psutil
+
+from cognival import progress
+from cognival.errors import CognivalError
+from cognival.regression import worker
+from cognival.regression.fits import Arrays
+from cognival.regression.jobs import Job
+
+Finished = Iterator[tuple[Job, Sequence[worker.Outcome]]]
+
+ATTEMPTS = 3
+IDLE_SECONDS = 120
+"""Workers wait this long for the next run, which then need not import torch again."""
+WORKER_BYTES = 2**28
+ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
+
+
+class _Worker:
+    """One process in an executor of its own, so that its death costs only its own job.
+
+    loky starts a fresh interpreter, as spawning does, but does not run the user's script again in it.
+    """
+
+    def __init__(self, gpu: str) -> None:
+        self.gpu = gpu
+        self.executor = loky.ProcessPoolExecutor(
+            1,
+            timeout=IDLE_SECONDS,
+            initializer=worker.start,
+            initargs=(os.getpid(),),
+            env=ONE_THREAD | {"CUDA_VISIBLE_DEVICES": gpu},
+        )
+
+    def submit(self, job: Job, arrays: Arrays) -> Future:
+        needed = {name: arrays[name] for name in job.array_names}
+        try:
+            return self.executor.submit(worker.execute, job.fits, needed)
+        except loky.BrokenProcessPool as error:
+            failed: Future = Future()
+            failed.set_exception(error)
+            return failed
+
+    def stop(self) -> None:
+        self.executor.shutdown(kill_workers=True)
+
+
+_idle: list[_Worker] = []
+_idle_lock = threading.Lock()
+
+
+@atexit.register
+def stop_idle_workers() -> None:
+    while _idle:
+        _idle.pop().stop()
+
+
+def cpu_slots(processes: int | None) -> list[str]:
+    """One entry for each worker: the GPU that it may see, here none."""
+    usable = loky.cpu_count()
+    if processes and processes > usable:
+        progress.note(f"Only {usable} cores are usable here, so that many workers run.")
+    return [""] * min(processes or usable, usable)
+
+
+def gpu_slots(count: int | None) -> list[str]:
+    import torch
+
+    available = torch.cuda.device_count()
+    if not available:
+        build = "" if torch.version.cuda else " (this torch was built without CUDA)"
+        raise CognivalError(f"CUDA was asked for, but no GPU is available{build}. Use device=cpu.")
+    if count and count > available:
+        raise CognivalError(f"n-gpus={count}, but only {available} can be seen.")
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return (visible.split(",") if visible else [str(number) for number in range(available)])[
+        : count or available
+    ]
+
+
+def run_locally(jobs: Sequence[Job], arrays: Arrays, slots: list[str]) -> Finished:
+    """Yield each job as it ends. Closing the iterator kills the workers that are busy."""
+    fit_in_memory = psutil.virtual_memory().available // (WORKER_BYTES + max(job.memory for job in jobs))
+    waiting = deque((job, 1) for job in jobs)
+    busy: dict[Future, tuple[_Worker, Job, int]] = {}
+
+    def next_job(gpu: str) -> None:
+        if waiting:
+            job, attempt = waiting.popleft()
+            process = _take_worker(gpu)
+            busy[process.submit(job, arrays)] = process, job, attempt
+
+    try:
+        for gpu in slots[: max(1, fit_in_memory)]:
+            next_job(gpu)
+        while busy:
+            future = next(iter(wait(busy, return_when=FIRST_COMPLETED).done))
+            process, job, attempt = busy.pop(future)
+            error = future.exception()
+            died = isinstance(error, loky.BrokenProcessPool)
+            if died:
+                process.stop()
+            else:
+                _idle.append(process)
+            if died and attempt < ATTEMPTS:
+                waiting.appendleft((job, attempt + 1))
+            next_job(process.gpu)
+            if not error:
+                yield job, future.result()
+            elif not died or attempt == ATTEMPTS:
+                reason = f"its worker died {ATTEMPTS} times, perhaps out of memory" if died else str(error)
+                yield job, [reason] * len(job.fits)
+    finally:
+        for process, _, _ in busy.values():
+            process.stop()
+        if busy:
+            stop_idle_workers()
+
+
+def _take_worker(gpu: str) -> _Worker:
+    with _idle_lock:
+        for process in _idle:
+            if process.gpu == gpu:
+                _idle.remove(process)
+                return process
+    return _Worker(gpu)
