@@ -1,0 +1,244 @@
+"""Importing, listing and removing embeddings, and seeing which words they cover."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any, Literal, Unpack
+
+from cognival.commands.context import Context, Yes
+from cognival.commands.output import Format, print_table
+from cognival.commands.registry import command
+from cognival.data.downloads import is_address
+from cognival.data.vectors.catalogue import catalogue
+from cognival.errors import CognivalError, unknown_name
+from cognival.options import MAX_BASELINES, Protocol, VectorOptions
+from cognival.parameters import Help, parameters_of, pick
+from cognival.progress import note, warn
+from cognival.session.embedding_imports import (
+    LEXICAL,
+    MODEL_PREFIXES,
+    check_name,
+    embedding_store,
+    import_embedding,
+)
+from cognival.session.embeddings import (
+    DEFAULT_BASELINES,
+    baseline_count,
+    check_embedding,
+    embedding_names,
+    load_embedding,
+    remove_embedding,
+    resolve_embedding,
+    set_baseline_count,
+)
+from cognival.session.home import Home
+
+Embeddings = Annotated[list[str], Help("Their names, or all.", complete="embeddings", aliases=("embedding",))]
+
+ASKED_IN_FORM = ("origin", "name", "member", "header", "trust_pickle", "force")
+SHOWN = ["name", "status", "words", "dimensions", "origin"]
+
+
+@command(
+    "import embeddings",
+    aliases=["import embedding"],
+    examples=[
+        "import embeddings vectors.txt name=glove",
+        "import embeddings vectors.txt name=glove force=True",
+    ],
+)
+def import_embeddings(
+    context: Context,
+    origin: Annotated[
+        str | None,
+        Help(
+            "A file, an address, hf:MODEL, surprisal:MODEL, a name in the catalogue, or all of its names.",
+            "asked in a form",
+            complete="catalogue",
+            aliases=("x", "path"),
+        ),
+    ] = None,
+    *,
+    name: Annotated[str | None, Help("The name to give it.", "from the file")] = None,
+    force: Annotated[bool, Help("Replace an embedding of this name.")] = False,
+    log_only_success: Annotated[bool, Help("Do not mention what is imported already.")] = False,
+    are_set: Annotated[
+        bool, Help("Has no effect: embeddings that share a download always share it.")
+    ] = False,
+    associate_rand_emb: Annotated[
+        bool, Help("Every embedding has random baselines; False says how to skip them.")
+    ] = True,
+    **options: Unpack[VectorOptions],
+) -> None:
+    """Import word vectors or a language model.
+
+    The format, dimension and header are read from the file, which is never moved or changed.
+    """
+    if origin is None:
+        answers = _ask(context, {"name": name, "force": force, **options})
+        origin, name, force = answers["origin"], answers.get("name"), answers.get("force", False)
+        options = pick(answers, VectorOptions)
+    if origin == "all":
+        if name or options:
+            raise CognivalError("`import embeddings all` takes each name and format from the catalogue.")
+        _import_catalogue(context.home, force, log_only_success)
+    else:
+        _import_one(context.home, origin, options, name, force, log_only_success)
+    if not associate_rand_emb:
+        note("Random baselines need no import. To run without them, use `config experiment baselines=False`.")
+
+
+def _import_one(
+    home: Home, origin: str, options: VectorOptions, name: str | None, force: bool, quiet: bool
+) -> None:
+    name, is_new = import_embedding(home, origin, options, name, force)
+    if not (is_new or quiet):
+        note(f"'{name}' is imported already. force=True reads it again.")
+
+
+def _import_catalogue(home: Home, force: bool, quiet: bool) -> None:
+    failed = []
+    for name, listed in catalogue().items():
+        if listed.advice:
+            note(f"Left out '{name}'. {listed.advice}")
+            continue
+        try:
+            _import_one(home, name, {}, None, force, quiet)
+        except CognivalError as error:
+            warn(f"{name}: {error}")
+            failed.append(name)
+    if failed:
+        raise CognivalError(f"Not imported: {', '.join(failed)}. Repeat the command to try these again.")
+
+
+def _ask(context: Context, values: dict[str, Any]) -> dict[str, Any]:
+    if context.dialogs is None:
+        raise CognivalError("Say what to import: `import embeddings FILE`, or a name from `list embeddings`.")
+    fields = parameters_of(import_embeddings)
+    return context.dialogs.form(
+        "Import embeddings", {field: fields[field] for field in ASKED_IN_FORM}, values, _check_answers
+    )
+
+
+def _check_answers(answers: dict[str, Any]) -> None:
+    origin = answers.get("origin")
+    if not origin:
+        raise CognivalError("origin is needed: a file, an address, hf:MODEL or a name from the catalogue.")
+    is_remote = origin in ("all", *catalogue()) or is_address(origin) or origin.startswith(MODEL_PREFIXES)
+    if not (is_remote or Path(origin).expanduser().is_file()):
+        raise CognivalError(f"origin: there is no file {origin}.")
+    if "name" in answers:
+        check_name(answers["name"])
+
+
+@command("import random-baselines", examples=["import random-baselines mine num-baselines=5"])
+def import_random_baselines(
+    context: Context,
+    embeddings: Embeddings,
+    *,
+    num_baselines: Annotated[
+        int, Help("How many to fit.", minimum=1, maximum=MAX_BASELINES)
+    ] = DEFAULT_BASELINES,
+    seed_func: Annotated[
+        Literal["exp_e_floored"], Help("Baseline k has the seed floor(k^e).")
+    ] = "exp_e_floored",
+    force: Annotated[bool, Help("Has no effect: there are no files to make again.")] = False,
+) -> None:
+    """Set how many random baselines an embedding is compared with.
+
+    Baselines are drawn from seeds when a run needs them, so only their number is stored.
+    An experiment's own num-baselines= comes first.
+    """
+    names = _named(context.home, embeddings)
+    for name in names:
+        check_embedding(context.home, name)
+    for name in names:
+        set_baseline_count(context.home, name, num_baselines)
+        note(f"'{name}' has {num_baselines} random baseline{'s' * (num_baselines != 1)}.")
+
+
+def _named(home: Home, embeddings: list[str]) -> list[str]:
+    names = embedding_names(home) if embeddings == ["all"] else list(dict.fromkeys(embeddings))
+    if not names:
+        raise CognivalError("There are no embeddings to choose. `import embeddings` adds one.")
+    return names
+
+
+@command("list embeddings", examples=["list embeddings"])
+def list_embeddings(context: Context, *, format: Format = "table") -> None:
+    """List the imported embeddings, the built-in one, and those that can be imported by name."""
+    home = context.home
+    imported = embedding_names(home)
+    rows = [_imported_row(home, name) for name in imported]
+    rows.append(_row(home, LEXICAL, "built in", dimensions=2, origin="word length and frequency"))
+    for name, listed in catalogue().items():
+        if name not in imported:
+            origin = listed.model or next(iter(listed.addresses), "made elsewhere")
+            known = {"dimensions": listed.dimensions, "citation": listed.citation, "licence": listed.licence}
+            rows.append(_row(home, name, "in catalogue", origin=origin, **known))
+    print_table(rows, format, SHOWN)
+
+
+def _imported_row(home: Home, name: str) -> dict[str, Any]:
+    try:
+        about = embedding_store(home).read(name)[0]
+    except (CognivalError, OSError) as error:
+        warn(str(error))
+        return _row(home, name, "unreadable")
+    fields = ("words", "dimensions", "origin", "citation", "licence")
+    return _row(home, name, "imported", **{field: getattr(about, field) for field in fields})
+
+
+def _row(home: Home, name: str, status: str, **known: Any) -> dict[str, Any]:
+    unknown = dict.fromkeys(("words", "dimensions", "origin", "citation", "licence"))
+    return {"name": name, "status": status, **unknown, **known, "baselines": baseline_count(home, name)}
+
+
+@command("remove embeddings", aliases=["remove embedding"], examples=["remove embeddings mine yes=True"])
+def remove_embeddings(context: Context, embeddings: Embeddings, *, yes: Yes = False) -> None:
+    """Remove imported embeddings. Your own files and the stored runs are kept."""
+    names, imported = _named(context.home, embeddings), embedding_names(context.home)
+    for name in names:
+        if name not in imported:
+            raise unknown_name("imported embedding", name, imported)
+    context.confirm(f"Remove the imported embedding{'s' * (len(names) > 1)} {', '.join(names)}?", yes)
+    for name in names:
+        remove_embedding(context.home, name)
+        note(f"Removed '{name}'.")
+
+
+@command("coverage", examples=["coverage", "coverage mine cognitive-sources=[eye-tracking_lab] missing=True"])
+def coverage(
+    context: Context,
+    embeddings: Annotated[list[str] | None, Help("Names or files.", "all", complete="embeddings")] = None,
+    *,
+    cognitive_sources: Annotated[
+        list[str] | None, Help("Imported sources.", "all", complete="sources")
+    ] = None,
+    missing: Annotated[bool, Help("List the words that have no vector.")] = False,
+    protocol: Annotated[Protocol, Help("paper looks a word up only as written.")] = "calibrated",
+    format: Format = "table",
+) -> None:
+    """Show the share of each source's rows that an embedding has a vector for."""
+    from cognival.data.embedding import Request
+    from cognival.session.sources import expand_sources, load_source
+
+    home = context.home
+    sources = {name: load_source(home, name).words for name in expand_sources(home, cognitive_sources)}
+    if not sources:
+        raise CognivalError("There are no sources yet. `import cognitive-sources` adds them.")
+    rows: list[dict[str, Any]] = []
+    for reference in _named(home, embeddings or ["all"]):
+        embedding = load_embedding(home, resolve_embedding(home, reference))
+        for source, words in sources.items():
+            found = embedding.embed(words, Request(exact=protocol == "paper", layer=0)).found
+            absent = Counter(
+                word for word, has_vector in zip(words.words, found, strict=True) if not has_vector
+            )
+            pair = {"embedding": embedding.name, "source": source}
+            share = float(found.mean())
+            if missing:
+                note(f"'{embedding.name}' covers {share:.1%} of the {len(found):,} rows of {source}.")
+                rows += [pair | {"word": word, "rows": count} for word, count in absent.most_common()]
+            else:
+                rows.append(pair | {"rows": len(found), "missing": absent.total(), "coverage": share})
+    print_table(rows, format, empty="No word is missing.")
