@@ -1,0 +1,106 @@
+"""Cells as numbers, with either decimal mark. What can be read in two ways is refused."""
+
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+MISSING = [
+    *("", ".", "-", "--", "–", "—", "?", "na", "n/a", "n.a.", "<na>", "nan", "null", "none", "missing"),
+    *("inf", "-inf", "+inf", "#n/a", "#nv", "#div/0!", "#num!", "#value!", "undefined"),
+]
+TRUTH = ["false", "true"]
+
+
+def _notation(decimal: str, thousands: str) -> str:
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands}'’ \x{{a0}}\x{{202f}}]\d{{3}})+)"
+    return rf"^([-+]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)(e[-+]?\d+)?|nan)$"
+
+
+NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}
+NUMBER_WITH_UNIT = r"^[-+<>~$€£]?\s?[\d.,]*\d\s?(%|ms|msec|s|sec|[µμum]v|[*€])?$"
+
+
+class NotANumber(ValueError):
+    """A cell stops its column from being read."""
+
+    def __init__(self, row: int, problem: str, mostly_numbers: bool = True) -> None:
+        super().__init__(problem)
+        self.row, self.mostly_numbers = row, mostly_numbers
+
+
+def as_numpy(array: pa.Array) -> np.ndarray:
+    # Array.to_numpy would import pandas, which takes longer than reading most files.
+    if pa.types.is_boolean(array.type):
+        return np.from_dlpack(array.cast(pa.uint8())).astype(bool)
+    return np.from_dlpack(array)
+
+
+def decimal_marks(cells: pa.Array) -> set[str]:
+    """The decimal marks that these cells prove: `0,5` proves the comma, and `1,234` nothing."""
+    fits = _fits(_tidy(cells))
+    return {mark for mark, other in (".,", ",.") if (fits[mark] & ~fits[other]).any()}
+
+
+def parse_numbers(cells: pa.Array, marks: set[str]) -> np.ndarray:
+    """float64, with NaN for what is missing. `marks` are the decimal marks that the rest of the file uses."""
+    if marks == {"."}:
+        with suppress(pa.ArrowInvalid):
+            return as_numpy(cells.cast(pa.float64()))
+    distinct = cells.dictionary_encode()
+    rows = as_numpy(distinct.indices)
+    return _parse_distinct(distinct.dictionary, rows, marks)[rows]
+
+
+def _parse_distinct(written: pa.Array, rows: np.ndarray, marks: set[str]) -> np.ndarray:
+    cells = _tidy(written)
+    cells = pc.if_else(pc.is_in(cells, pa.array(MISSING)), "nan", cells)
+    if marks == {"."}:
+        with suppress(pa.ArrowInvalid):
+            return as_numpy(cells.cast(pa.float64()))
+    truth = pc.index_in(cells, pa.array([*TRUTH, "nan"]))
+    if not truth.null_count:
+        return np.array([0, 1, np.nan])[as_numpy(truth)]
+
+    def fault(faulty: np.ndarray, problem: str, mostly_numbers: bool = True) -> NotANumber:
+        row = int(faulty[rows].argmax())
+        return NotANumber(row, f"'{written[rows[row]].as_py()[:60]}' {problem}", mostly_numbers)
+
+    fits = _fits(cells)
+    readings = {mark: _read(cells, mark) for mark in NOTATIONS if fits[mark].all()}
+    if not readings:
+        neither = ~(fits["."] | fits[","])
+        if not neither.any():
+            rarer = max(fits.values(), key=lambda fit: fit[rows].sum())
+            raise fault(~rarer, "has another decimal mark than the rest of its column")
+        words = neither & ~as_numpy(pc.match_substring_regex(cells, NUMBER_WITH_UNIT))
+        present = as_numpy(pc.not_equal(cells, "nan"))
+        raise fault(neither, "is not a number", 2 * words[rows].sum() <= present[rows].sum())
+    if len(readings) == 1:
+        return next(iter(readings.values()))
+    differs = np.nan_to_num(readings["."]) != np.nan_to_num(readings[","])
+    if len(marks) == 1 or not differs.any():
+        return readings[min(marks, default=".")]
+    # Nothing in the file decides. 1.234 is a decimal, unless it stands among whole numbers such as 987.
+    if (
+        np.array_equal(readings["."][differs] < readings[","][differs], differs[differs])
+        and not (np.abs(readings["."][~differs]) >= 100).any()
+    ):
+        return readings["."]
+    raise fault(
+        differs, "may hold a decimal mark or a thousands separator. Save the numbers without the latter"
+    )
+
+
+def _tidy(cells: pa.Array) -> pa.Array:
+    return pc.replace_substring(pc.ascii_lower(pc.utf8_trim_whitespace(cells)), "−", "-")
+
+
+def _fits(cells: pa.Array) -> dict[str, np.ndarray]:
+    return {mark: as_numpy(pc.match_substring_regex(cells, pattern)) for mark, pattern in NOTATIONS.items()}
+
+
+def _read(cells: pa.Array, mark: str) -> np.ndarray:
+    bare = pc.replace_substring_regex(cells, rf"[^-+\dnae{mark}]", "")
+    return as_numpy(pc.replace_substring(bare, mark, ".").cast(pa.float64()))
