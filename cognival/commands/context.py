@@ -52,6 +52,9 @@ class Context:
         remember_opened(self.home, name)
         self._opened = name
 
+    def move_to(self, home: Home) -> None:
+        self.home, self._opened = home, None
+
     def configuration(self, given: str | None) -> str:
         if name := given or self.opened:
             return name

@@ -15,8 +15,9 @@ WELCOME = f"""\
 cognival {__version__}: does an embedding or language model predict how people process language?
 
   demo                     a real run on shipped gaze data, with a report
+  config open demo         its ready configuration: then `run` and `report`
   evaluate embeddings=FILE cognitive-sources=FILE modality=eeg
-                           the same for your own files
+                           your own vectors on your own data
   help                     every command; `example-calls` shows them in use
 
 Tab completes commands, parameters and names. Ctrl-C stops a command, and Ctrl-D leaves."""

@@ -40,11 +40,15 @@ class Command:
 _declared: dict[str, Command] = {}
 
 
+def register(declared: Command) -> None:
+    _declared[declared.name] = declared
+
+
 def command(name: str, *, aliases: Sequence[str] = (), examples: Sequence[str] = ()) -> Callable[[F], F]:
     """Declare a command. Its docstring is its help, and its signature gives its parameters."""
 
     def declare(function: F) -> F:
-        _declared[name] = Command(name, function, tuple(aliases), tuple(examples))
+        register(Command(name, function, tuple(aliases), tuple(examples)))
         return function
 
     return declare

@@ -12,6 +12,9 @@ from cognival.options import Activation, ConfigOptions, ContextKind, ExperimentO
 from cognival.parameters import options_of
 from cognival.session.home import Home, checked_name
 
+REFERENCE = "reference"
+"""Not a file: a view of the default grids."""
+
 
 def _check(struct: msgspec.Struct, options: type) -> None:
     """Hold an edited file to the limits of the command line."""
@@ -83,6 +86,8 @@ class _Open(msgspec.Struct):
 
 
 def config_path(home: Home, name: str) -> Path:
+    if name == REFERENCE:
+        raise CognivalError(f"The configuration '{name}' is read-only. Open another with `config open`.")
     return home.configs / f"{checked_name('a configuration', name)}.json"
 
 

@@ -61,6 +61,10 @@ class Home:
         return self.root / "reports"
 
     @property
+    def history(self) -> Path:
+        return self.root / "history"
+
+    @property
     def cache(self) -> Path:
         """Holds only what can be fetched or computed again."""
         return self.root / "cache"

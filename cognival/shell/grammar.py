@@ -66,17 +66,17 @@ def _parse(words: Sequence[str], single: Callable[[str], str]) -> Call:
     unnamed: list[str] = []
     rest = deque(words[length:])
     while rest:
-        parameter, text = _next_argument(parameters, rest)
+        parameter, text = next_argument(parameters, rest)
         if parameter is None:
             unnamed.append(text)
         elif parameter.name in given:
             raise CognivalError(f"{parameter.label} is given twice.")
         else:
-            given[parameter.name] = read_value(parameter, _whole_value(parameter, text, rest), single)
+            given[parameter.name] = read_value(parameter, whole_value(parameter, text, rest), single)
     rest = deque(unnamed)
     for parameter in parameters.values():
         if rest and parameter.positional and parameter.name not in given:
-            text = _whole_value(parameter, rest.popleft(), rest)
+            text = whole_value(parameter, rest.popleft(), rest)
             given[parameter.name] = read_value(parameter, text, single)
     if rest:
         raise CognivalError(
@@ -86,7 +86,7 @@ def _parse(words: Sequence[str], single: Callable[[str], str]) -> Call:
     return Call(command, bind(parameters, given))
 
 
-def _next_argument(parameters: Mapping[str, Parameter], rest: deque[str]) -> tuple[Parameter | None, str]:
+def next_argument(parameters: Mapping[str, Parameter], rest: deque[str]) -> tuple[Parameter | None, str]:
     """Take one argument off `rest`: its parameter, if it names one, and the start of its value."""
     word = rest.popleft()
     if named := NAMED.fullmatch(word):
@@ -103,7 +103,7 @@ def _next_argument(parameters: Mapping[str, Parameter], rest: deque[str]) -> tup
     return parameter, rest.popleft() if rest and not rest[0].startswith("--") else ""
 
 
-def _whole_value(parameter: Parameter, text: str, rest: deque[str]) -> str:
+def whole_value(parameter: Parameter, text: str, rest: deque[str]) -> str:
     """A list runs on over spaces while a bracket is open, and around a comma."""
     parts, depth = [text], open_brackets(text)
     while parameter.is_list and rest:

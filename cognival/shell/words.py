@@ -78,3 +78,17 @@ def _may_follow(sign: str | None, after_item: bool, depth: int) -> bool:
     if sign == "]":
         return depth > 1
     return after_item == (sign == ",")
+
+
+def write_value(value: Any) -> str:
+    """A value as it would be typed."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(write_value, value))}]"
+    text = str(value)
+    if (
+        re.fullmatch(r"""[^\s"'#\[\],][^\s\[\],]*""", text)
+        and not re.search("=[\"']", text)
+        and text != "None"
+    ):
+        return text
+    return f"'{text}'" if '"' in text else f'"{text}"'

@@ -1,0 +1,38 @@
+"""The names that completion offers, for each `complete=` of a parameter."""
+
+import re
+from collections.abc import Callable, Mapping
+
+from cognival.commands.context import Context
+from cognival.commands.registry import all_commands, subcommands
+from cognival.data.vectors.catalogue import catalogue
+from cognival.session.configs import config_names
+from cognival.session.embeddings import embedding_names
+from cognival.session.sources import expand_sources, source_columns, source_names
+
+Given = Mapping[str, str]
+
+
+def typed_items(text: str) -> list[str]:
+    """The names in a list that may not be finished."""
+    return [item for part in re.split(r"[\[\],]", text) if (item := part.strip(" \"'"))]
+
+
+def _features(context: Context, given: Given) -> list[str]:
+    named = typed_items(given.get("cognitive_sources", ""))
+    sources = expand_sources(context.home, named or None)
+    return list({column: None for source in sources for column in source_columns(context.home, source)})
+
+
+NAMES: dict[str, Callable[[Context, Given], list[str]]] = {
+    "commands": lambda context, given: list({name.split()[0]: None for name in all_commands()}),
+    "subcommands": lambda context, given: [c.name.split()[1] for c in subcommands(given.get("command", ""))],
+    "configurations": lambda context, given: config_names(context.home),
+    "embeddings": lambda context, given: [*embedding_names(context.home), "lexical"],
+    "catalogue": lambda context, given: list(catalogue()),
+    "sources": lambda context, given: source_names(context.home),
+    "features": _features,
+    "home": lambda context, given: [*(f"configs/{name}.json" for name in config_names(context.home)), "runs"],
+}
+TAKE_PATHS = ("embeddings", "catalogue", "sources")
+"""Where a file can stand for a name."""
