@@ -1,10 +1,11 @@
 """The options of each step, shared by its command, by `evaluate` and by the library."""
 
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated, Literal, TypedDict, get_args
 
 from cognival.parameters import Help
 
 Modality = Literal["eeg", "meg", "fmri", "norms", "eye-tracking", "reading-time"]
+MODALITIES = get_args(Modality)
 JOINT_MODALITIES = ("eeg", "meg", "fmri", "norms")
 ALL_COLUMNS = "ALL_DIM"
 
@@ -83,7 +84,7 @@ class ExperimentOptions(TypedDict, total=False):
 
 
 class RunOptions(TypedDict, total=False):
-    """Where the work is done. None of this changes a result."""
+    """Where the work is done."""
 
     processes: Annotated[int, Help("Workers to use.", "cpu-count", minimum=1)]
     device: Annotated[Literal["cpu", "cuda"], Help("Where networks are trained.", "cpu")]

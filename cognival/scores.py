@@ -29,6 +29,8 @@ class Result(msgspec.Struct, kw_only=True, omit_defaults=True):
     """Whether this is one of several layers scored side by side."""
     words: int = 0
     groups: int = 0
+    grouping: str | None = None
+    """What counts as one observation: word, block or text."""
     coverage: float | None = None
 
     metric: str = "r2"
@@ -50,6 +52,8 @@ class Result(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     test: str | None = None
     p_value: float | None = None
+    beats_baseline: bool | None = None
+    """The paper's test is two-sided, so its direction is kept beside it."""
     group_p_value: float | None = None
     p_adjusted: float | None = None
     alpha: float | None = None
@@ -74,10 +78,13 @@ class Result(msgspec.Struct, kw_only=True, omit_defaults=True):
         """The flat object that `format=json` prints."""
         row = msgspec.structs.asdict(self)
         del row["extras"], row["record"], row["sweep"]
-        r2 = {"r2": self.score, "r2_low": self.score_low, "r2_high": self.score_high}
-        if self.metric != "r2":
-            r2 = dict.fromkeys(r2) | {self.metric: self.score}
-        return row | r2 | self.extras
+        return row | named_score(self.metric, self.score, self.score_low, self.score_high) | self.extras
+
+
+def named_score(metric: str, score: float | None, low: float | None, high: float | None) -> dict[str, Any]:
+    """The score under its metric's name. The keys for R² are always there."""
+    r2 = {"r2": score, "r2_low": low, "r2_high": high}
+    return r2 if metric == "r2" else dict.fromkeys(r2) | {metric: score}
 
 
 @dataclass(frozen=True)

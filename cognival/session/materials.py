@@ -1,0 +1,51 @@
+"""The embeddings and sources of one run, each loaded once, from the user directory or from memory."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cognival.data.embedding import Embedding
+from cognival.data.source import Source
+from cognival.session.embeddings import baseline_count, load_embedding
+from cognival.session.home import Home
+from cognival.session.sources import load_participants, load_source
+
+
+@dataclass
+class Materials:
+    home: Home
+    embeddings: dict[str, Embedding] = field(default_factory=dict)
+    sources: dict[str, Source] = field(default_factory=dict)
+    datasets: dict[str, list[Source]] = field(default_factory=dict)
+
+    def embedding(self, name: str) -> Embedding:
+        if name not in self.embeddings:
+            self.embeddings[name] = load_embedding(self.home, name)
+        return self.embeddings[name]
+
+    def baseline_count(self, name: str) -> int:
+        return baseline_count(self.home, name)
+
+    def source(self, name: str) -> Source:
+        if name not in self.sources:
+            self.sources[name] = load_source(self.home, name)
+        return self.sources[name]
+
+    def participants(self, source: Source) -> list[Source]:
+        """All who measured the same things as `source`, whether or not they are in the run."""
+        if source.name == source.dataset or not source.shared_columns:
+            return []
+        if source.dataset not in self.datasets:
+            self.datasets[source.dataset] = load_participants(self.home, source.dataset)
+        return [other for other in self.datasets[source.dataset] if set(source.columns) <= set(other.columns)]
+
+
+def aligned(participants: list[Source], items: list[str], columns: list[str]) -> np.ndarray:
+    """participants x items x columns, NaN where a participant lacks an item."""
+    values = np.full((len(participants), len(items), len(columns)), np.nan)
+    for table, participant in zip(values, participants, strict=True):
+        row = {item: place for place, item in enumerate(participant.items)}
+        column = {name: place for place, name in enumerate(participant.columns)}
+        rows = np.array([row.get(item, -1) for item in items])
+        table[rows >= 0] = participant.values[np.ix_(rows[rows >= 0], [column[name] for name in columns])]
+    return values

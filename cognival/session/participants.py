@@ -1,0 +1,34 @@
+"""The group-level test: does a result hold over participants, and not only in some?"""
+
+from collections import defaultdict
+
+import numpy as np
+
+from cognival.scores import Result
+from cognival.session.home import Home
+from cognival.session.records import read_record, record_path
+from cognival.stats.paired import paired_p
+from cognival.stats.pooling import average, on_shared_items
+
+
+def add_group_tests(home: Home, results: list[Result]) -> None:
+    """Set `group_p_value` on the calibrated results of participants, over those in this run.
+
+    Participants saw the same words, so a lucky fit to those words repeats in all of them. A test over
+    participants alone would count that as evidence; the mean R² must hold over words too.
+    """
+    panels = defaultdict(list)
+    for result in results:
+        if result.participant is not None and result.protocol == "calibrated" and result.p_value is not None:
+            panels[result.system, result.dataset, result.feature].append(result)
+    for panel in panels.values():
+        if len(panel) < 2:
+            continue
+        scores, baselines = np.array([(result.score, result.baseline_score) for result in panel]).T
+        pools = (
+            on_shared_items([read_record(record_path(home, str(each.record)))], "items") for each in panel
+        )
+        over_words = average([pool for pool in pools if pool]).estimate(0).p_value()
+        p_value = max(paired_p(scores, "t-test"), paired_p(scores - baselines, "t-test"), over_words)
+        for result in panel:
+            result.group_p_value = p_value

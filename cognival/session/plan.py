@@ -1,0 +1,301 @@
+"""From a configuration to hypotheses and the fits that they need. Every input is checked here, before any job."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from cognival import progress
+from cognival.data.embedding import Request, Vectors
+from cognival.data.source import Source
+from cognival.errors import CognivalError
+from cognival.files import digest
+from cognival.regression.fits import Fit, baseline_seeds
+from cognival.regression.folds import consecutive_folds, grouped_folds, paper_order, story_blocks
+from cognival.regression.jobs import fold_parts
+from cognival.regression.settings import Settings, default_layers
+from cognival.scores import Result
+from cognival.session.configs import Config, Experiment
+from cognival.session.materials import Materials
+from cognival.session.targets import (
+    check_feature_names,
+    column_values,
+    control_names,
+    control_table,
+    features_of,
+)
+from cognival.stats.groups import label_ids
+
+T = TypeVar("T")
+
+LOW_COVERAGE = 0.8
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The identity of a source's rows. Participants who saw the same words share it."""
+
+    source: Source
+    folds: int
+
+    @cached_property
+    def grouping(self) -> str:
+        return "text" if self.source.groups else "block" if self.source.story_order else "word"
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        types = self.source.words.types
+        return label_ids(
+            story_blocks(types, self.folds) if self.grouping == "block" else self.source.groups or types
+        )
+
+    @cached_property
+    def items(self) -> np.ndarray:
+        return label_ids(self.source.items)
+
+    @cached_property
+    def types(self) -> np.ndarray:
+        return label_ids(self.source.words.types)
+
+
+@dataclass
+class Hypothesis:
+    """One embedding on one feature. Each list of fits covers all the folds."""
+
+    result: Result
+    """Only its names so far, or its `problem`."""
+    source: Source
+    rows: Rows
+    columns: list[str]
+    layers: tuple[int, ...] | None = None
+    controls: list[str] = field(default_factory=list)
+    fits: list[Fit] = field(default_factory=list)
+    baselines: list[list[Fit]] = field(default_factory=list)
+    key: str = ""
+
+    @property
+    def all_fits(self) -> list[Fit]:
+        return [fit for fits in (self.fits, *self.baselines) for fit in fits]
+
+
+class Plan:
+    def __init__(self, config: Config, materials: Materials, device: str) -> None:
+        self.config, self.materials, self.device = config, materials, device
+        self.arrays: dict[str, np.ndarray] = {}
+        self._made: dict[object, Any] = {}
+        sources = [materials.source(experiment.source) for experiment in config.experiments]
+        check_feature_names(config.experiments, sources)
+        for experiment, source in zip(config.experiments, sources, strict=True):
+            materials.embedding(experiment.embedding)
+            self._check(experiment, source)
+        self.hypotheses = [
+            hypothesis
+            for experiment, source in zip(config.experiments, sources, strict=True)
+            for hypothesis in self._hypotheses(experiment, source)
+        ]
+        if not any(hypothesis.fits for hypothesis in self.hypotheses):
+            first = next((each.result for each in self.hypotheses), None)
+            reason = (
+                f"{first.source}, {first.feature}: {first.problem}"
+                if first
+                else "no feature is left to predict"
+            )
+            raise CognivalError(f"Nothing can be scored ({reason}).")
+
+    def _check(self, experiment: Experiment, source: Source) -> None:
+        where = f"{experiment.embedding} on {source.name}"
+        if self.config.protocol == "paper":
+            if experiment.layers == []:
+                raise CognivalError(f"{where}: the paper protocol has no ridge, so layers needs a network.")
+            if experiment.controls:
+                raise CognivalError(f"{where}: controls belong to the calibrated protocol, not the paper's.")
+        elif experiment.layers != [] and not experiment.validation_split:
+            raise CognivalError(f"{where}: networks stop early, so validation-split must be above 0.")
+        if not features_of(experiment, source):
+            progress.warn(f"{where} is left out: it has none of the chosen features.")
+
+    def _once(self, key: object, make: Callable[[], T]) -> T:
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
+
+    def _keep(self, array: np.ndarray) -> str:
+        name = digest(array)
+        self.arrays.setdefault(name, np.asarray(array))
+        return name
+
+    def _rows(self, source: Source) -> tuple[str, Rows]:
+        words = source.words
+        key = self._once(
+            ("rows of", source.name),
+            lambda: digest(
+                words.words, words.language, words.context, source.items, source.groups, source.story_order
+            ),
+        )
+        return key, self._once(("rows", key), lambda: Rows(source, self.config.folds))
+
+    def _hypotheses(self, experiment: Experiment, source: Source) -> Iterator[Hypothesis]:
+        rows_key, rows = self._rows(source)
+        request = request_of(experiment, exact=self.config.protocol == "paper")
+        vectors, choices = self._once(
+            ("vectors", experiment.embedding, rows_key, request, experiment.layer),
+            lambda: self._embed(experiment, source, request),
+        )
+        for name, layers in choices:
+            for feature, columns in features_of(experiment, source).items():
+                result = Result(
+                    embedding=experiment.embedding,
+                    source=source.name,
+                    dataset=source.dataset,
+                    participant=source.participant,
+                    feature=feature,
+                    modality=source.modality,
+                    protocol=self.config.protocol,
+                    layer=layers[0] if layers and len(layers) == 1 else None,
+                    sweep=len(choices) > 1,
+                    grouping=rows.grouping,
+                    extras=vectors.method,
+                )
+                hypothesis = Hypothesis(
+                    result, source, rows, columns, layers, control_names(experiment, source)
+                )
+                self._add_fits(hypothesis, experiment, name, vectors.found)
+                yield hypothesis
+
+    def _embed(
+        self, experiment: Experiment, source: Source, request: Request
+    ) -> tuple[Vectors, list[tuple[str, tuple[int, ...] | None]]]:
+        """The vectors, and for each result that they give, the array and the layers to choose from."""
+        vectors = self.materials.embedding(experiment.embedding).embed(source.words, request)
+        where, found = f"{experiment.embedding} on {source.name}", int(vectors.found.sum())
+        if not found:
+            advice = " The paper protocol looks words up exactly as written." * request.exact
+            examples = ", ".join(map(repr, source.words.words[:3]))
+            raise CognivalError(f"{where}: they share no words. The source has {examples} ...{advice}")
+        if found < LOW_COVERAGE * len(vectors.found):
+            progress.warn(f"{where}: only {found:,} of {len(vectors.found):,} words have a vector.")
+        if not all(np.isfinite(layer[vectors.found]).all() for layer in vectors.values):
+            raise CognivalError(f"{where}: some vectors hold values that are not finite.")
+        if vectors.layers and experiment.layer == "all":
+            return vectors, [
+                (self._keep(vectors.values[i : i + 1]), (n,)) for i, n in enumerate(vectors.layers)
+            ]
+        if vectors.layers and len(vectors.layers) > 1 and self.config.protocol == "paper":
+            # The paper chose no layer. Its BERT vectors came from bert-as-service, which gives the last but one.
+            return vectors, [(self._keep(vectors.values[-2:-1]), vectors.layers[-2:-1])]
+        return vectors, [(self._keep(vectors.values), vectors.layers)]
+
+    def _add_fits(
+        self, hypothesis: Hypothesis, experiment: Experiment, vectors: str, found: np.ndarray
+    ) -> None:
+        source, result = hypothesis.source, hypothesis.result
+        rows_key, rows = self._rows(source)
+        target, measured = self._target(source, hypothesis.columns)
+        scored = measured & found
+        result.words = int(scored.sum())
+        result.coverage = result.words / max(int(measured.sum()), 1)
+        scored_key = scored.tobytes()
+        result.groups = self._once(
+            ("groups", rows_key, scored_key), lambda: len(np.unique(rows.groups[scored]))
+        )
+        result.problem = self._problem(result, experiment) or self._once(
+            ("constant", target, scored_key), lambda: _constant(self.arrays[target], scored)
+        )
+        if result.problem:
+            return
+
+        dimension = self.arrays[vectors].shape[2]
+        settings = self._settings(experiment, dimension)
+
+        def fits(inputs: str | int, mask: np.ndarray, controls: str | None) -> list[Fit]:
+            layout = self._once(("layout", rows_key, mask.tobytes()), lambda: self._layout(rows, mask))
+            parts = fold_parts(self.arrays[layout].shape[1], dimension, len(hypothesis.columns), settings)
+            return [Fit(inputs, dimension, target, layout, controls, part, settings) for part in parts]
+
+        calibrated = settings.protocol == "calibrated"
+        controls = self._controls(source, hypothesis.controls) if calibrated else None
+        hypothesis.fits = fits(vectors, scored, controls)
+        count = experiment.baselines and (
+            experiment.num_baselines
+            or self._once(
+                ("count", experiment.embedding), lambda: self.materials.baseline_count(experiment.embedding)
+            )
+        )
+        if count:
+            # The paper's baselines have a vector for every word, so they are fitted on all of them.
+            first = fits(0, scored if calibrated else measured, None)
+            hypothesis.baselines = self._once(
+                ("baselines", first[0], count),
+                lambda: [[replace(fit, vectors=seed) for fit in first] for seed in baseline_seeds(count)],
+            )
+        others = self._once(
+            ("participants", source.dataset, tuple(source.columns)), lambda: self._others(source)
+        )
+        about = [hypothesis.columns, hypothesis.layers, hypothesis.controls, source.participant is None]
+        hypothesis.key = digest(hypothesis.fits[0].key, count, rows_key, others, about)
+
+    def _problem(self, result: Result, experiment: Experiment) -> str | None:
+        folds, paper = self.config.folds, self.config.protocol == "paper"
+        needed = 2 * max(folds, experiment.cv_split if paper else 0)
+        if result.words < needed:
+            return f"only {result.words} words have a value and a vector; {needed} are needed"
+        if result.groups < folds and not paper:
+            return f"its {result.groups} groups of words cannot fill {folds} folds; lower folds= or use finer groups"
+        return None
+
+    def _target(self, source: Source, columns: list[str]) -> tuple[str, np.ndarray]:
+        def make() -> tuple[str, np.ndarray]:
+            values = column_values(source, columns)
+            return self._keep(values), np.isfinite(values).all(axis=1)
+
+        return self._once(("target", source.name, tuple(columns)), make)
+
+    def _controls(self, source: Source, names: list[str]) -> str:
+        key = (source.name, *names) if names else self._rows(source)[0]
+        return self._once(("controls", key), lambda: self._keep(control_table(source, names)))
+
+    def _others(self, source: Source) -> str:
+        """The ceiling depends on the other participants."""
+        return digest(
+            *(part for each in self.materials.participants(source) for part in (each.items, each.values))
+        )
+
+    def _layout(self, rows: Rows, mask: np.ndarray) -> str:
+        config, index = self.config, np.flatnonzero(mask)
+        if config.protocol == "paper":
+            index = index[paper_order(len(index), config.seed)]
+            fold = consecutive_folds(len(index), config.folds)
+        else:
+            fold = grouped_folds(rows.groups[index], config.folds, config.seed, rows.source.story_order)
+        order = np.argsort(fold, kind="stable")
+        index, fold = index[order], fold[order]
+        types = np.unique(rows.types[index], return_inverse=True)[1]
+        return self._keep(np.stack([index, fold, rows.groups[index], types]))
+
+    def _settings(self, experiment: Experiment, dimension: int) -> Settings:
+        layers = default_layers(dimension) if experiment.layers is None else experiment.layers
+        return Settings(
+            protocol=self.config.protocol,
+            folds=self.config.folds,
+            seed=self.config.seed,
+            layers=tuple(dict.fromkeys(map(tuple, layers))),
+            activations=tuple(dict.fromkeys(experiment.activations)),
+            batch_size=tuple(dict.fromkeys(experiment.batch_size)),
+            epochs=tuple(dict.fromkeys(experiment.epochs)),
+            cv_split=experiment.cv_split,
+            validation_split=experiment.validation_split,
+            device=self.device if layers else "cpu",
+        )
+
+
+def request_of(experiment: Experiment, exact: bool) -> Request:
+    layer = None if experiment.layer in ("best", "all") else int(experiment.layer)
+    return Request(exact, layer, experiment.context, experiment.pooling, experiment.previous_word)
+
+
+def _constant(target: np.ndarray, scored: np.ndarray) -> str | None:
+    first = target[scored.argmax()]
+    varies = any(not np.allclose(target[row], first, rtol=1e-12, atol=0) for row in np.flatnonzero(scored))
+    return None if varies else "the feature is constant, so there is nothing to predict"

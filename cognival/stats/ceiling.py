@@ -1,0 +1,49 @@
+"""The noise ceiling: the share of variance that repeats from one participant to the next."""
+
+import numpy as np
+
+SPLITS = 30
+FEWEST_ITEMS = 10
+MOST_CELLS = 2**24
+"""Beyond this, evenly spaced outputs stand for all."""
+
+
+def noise_ceiling(values: np.ndarray, of_mean: bool) -> float | None:
+    """The highest R² to expect on a typical participant or, with `of_mean`, on the participants' mean.
+
+    `values` is participants x items x outputs, NaN where missing. The means of random halves are correlated,
+    and the Spearman-Brown formula turns that into the reliability of one participant or of all.
+    """
+    values = values[:, :, :: -(-values.size // MOST_CELLS)]
+    seen = ~np.isnan(values).any(2)
+    values = np.where(seen[:, :, None], values, 0)
+    if not of_mean:
+        # Each participant's own level is fitted by the intercept, so it is not noise.
+        levels = values.sum(1, keepdims=True) / seen.sum(1).clip(1)[:, None, None]
+        values = (values - levels) * seen[:, :, None]
+    generator = np.random.default_rng(0)
+    halves = (generator.permutation(len(values)) < len(values) // 2 for _ in range(SPLITS))
+    splits = [split for half in halves if (split := _split_half(values, seen, half))]
+    if not splits:
+        return None
+    correlation, noise_share = np.mean(splits, axis=0)
+    wanted_share = (1 / seen.sum(0)[seen.any(0)]).mean() if of_mean else 1
+    if correlation <= 0:
+        return 0.0
+    times = noise_share / wanted_share
+    return float(times * correlation / (1 + (times - 1) * correlation))
+
+
+def _split_half(values: np.ndarray, seen: np.ndarray, half: np.ndarray) -> tuple[float, float] | None:
+    """The correlation of the halves' means, and the share of one participant's noise that is left in each."""
+    members = np.stack([half, ~half]).astype(float)
+    counts = members @ seen
+    both = counts.all(0)
+    if both.sum() < FEWEST_ITEMS:
+        return None
+    means = np.tensordot(members, values, 1)[:, both] / counts[:, both, None]
+    means -= means.mean(1, keepdims=True)
+    variance = np.square(means).sum() / 2
+    if not variance:
+        return None
+    return (means[0] * means[1]).sum() / variance, (1 / counts[:, both]).mean()
