@@ -14,6 +14,7 @@ from cognival.errors import CognivalError
 
 FORMAT = 1
 RESOURCES = "cognival.resources"
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 T = TypeVar("T")
 
@@ -67,3 +68,10 @@ def digest(*parts: Any) -> str:
         else:
             hasher.update(msgspec.json.encode([part], order="deterministic"))
     return hasher.hexdigest()[:32]
+
+
+def spreadsheet_safe(value: Any) -> Any:
+    """A leading apostrophe keeps a spreadsheet from running a word such as `=1+1`."""
+    if isinstance(value, list | dict):
+        return msgspec.json.encode(value).decode()
+    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value

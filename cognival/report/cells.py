@@ -5,9 +5,7 @@ import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import msgspec
-
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+from cognival.files import spreadsheet_safe
 
 
 def format_cell(column: str, value: Any, precision: int = 3) -> str:
@@ -36,10 +34,3 @@ def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
         writer.writeheader()
     writer.writerows({column: spreadsheet_safe(value) for column, value in row.items()} for row in rows)
     return text.getvalue()
-
-
-def spreadsheet_safe(value: Any) -> Any:
-    """A leading apostrophe keeps a spreadsheet from running a word such as `=1+1`."""
-    if isinstance(value, list | dict):
-        return msgspec.json.encode(value).decode()
-    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value

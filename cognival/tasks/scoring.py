@@ -1,12 +1,13 @@
 """From a task's per-item scores to the result and record that every later step reads."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from cognival.scores import Record, Result, Scored
-from cognival.stats.estimates import mean_estimate
+from cognival.stats.estimates import ROUNDING, mean_estimate
 from cognival.stats.groups import label_ids
 
 
@@ -62,3 +63,33 @@ def score_items(
         "baseline_credit": baseline_credit,
     }
     return result, Record(arrays, {"labels": list(items)})
+
+
+def score_correlation(*, credit: np.ndarray, **described: Any) -> Scored:
+    """As `score_items`, for the pseudo-values of Spearman's correlation. Unrelated vectors expect 0."""
+    result, record = score_items(
+        metric="spearman", credit=credit, baseline_credit=np.zeros(len(credit)), **described
+    )
+    rho = result.score = float(np.clip(credit.mean(), -1, 1))
+    if result.score_high is not None and abs(rho) < 1 - ROUNDING:
+        # On Fisher's scale, where a correlation's error is symmetric.
+        reach = (result.score_high - rho) / (1 - rho**2)
+        result.score_low, result.score_high = np.tanh(np.arctanh(rho) + np.array([-reach, reach])).tolist()
+    else:
+        result.score_low = result.score_high = None
+    return result, record
+
+
+def widen(credit: np.ndarray, factor: float) -> np.ndarray:
+    """The same mean with `factor` times the standard error, for variation that single items do not show."""
+    return credit.mean() + factor * (credit - credit.mean())
+
+
+def numbered(names: Sequence[str]) -> list[str]:
+    """Unique items: a name that comes again gets `#2`, `#3` and so on."""
+    seen: Counter[str] = Counter()
+    items = []
+    for name in names:
+        seen[name] += 1
+        items.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+    return items

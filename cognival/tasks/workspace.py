@@ -1,34 +1,21 @@
 """What a task may ask of its surroundings: a cache, public data and embeddings."""
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
-
 from cognival.data.downloads import fetch, is_address
 from cognival.data.embedding import Embedding
-from cognival.errors import unknown_name
-from cognival.files import RESOURCES
+from cognival.errors import CognivalError, unknown_name
+from cognival.files import atomic_write
 from cognival.parameters import Help
+from cognival.tasks.catalogue import catalogue
 
 EMBEDDINGS = Help("Imported names, catalogue names, files or hf: models.", complete="embeddings")
 Embeddings = Annotated[list[str], EMBEDDINGS]
 OptionalEmbeddings = Annotated[list[str] | None, EMBEDDINGS]
-
-
-class Entry(msgspec.Struct, forbid_unknown_fields=True):
-    """A data set in resources/tasks.json."""
-
-    task: str
-    description: str
-    citation: str
-    licence: str
-    files: dict[str, str]
-    """Each file's pinned address, and its sha256."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +34,8 @@ class Workspace:
     downloads: Path
     open_embeddings: Callable[[list[str]], list[Embedding]]
     """Opens what `embeddings=` names, importing it if need be."""
+    outputs: Path
+    """Where files for the user go when no folder is named."""
 
     def data(self, reference: str | Path, task: str) -> Data:
         """A local file or folder, else one of the task's sets in the catalogue, else an address."""
@@ -60,13 +49,31 @@ class Workspace:
         if (name := text.lower()) not in entries:
             raise unknown_name("data set", text, entries, "There is no such file either.")
         entry = entries[name]
-        paths = [fetch(address, self.downloads / name, sha256) for address, sha256 in entry.files.items()]
-        return Data(name, paths[0] if len(paths) == 1 else paths[0].parent, entry.citation)
+        paths = [fetch(address, self.downloads, sha256) for address, sha256 in entry.files.items()]
+        if len(paths) == 1:
+            return Data(name, paths[0], entry.citation)
+        for path in paths:
+            with atomic_write(self.downloads / name / path.name) as copy:
+                copy.write(path.read_bytes())
+        return Data(name, self.downloads / name, entry.citation)
+
+    def all_data(self, references: list[str], task: str) -> list[Data]:
+        """Several data sets, each under a name of its own."""
+        if not references:
+            raise CognivalError("Name at least one file or data set.")
+        sets = [self.data(reference, task) for reference in dict.fromkeys(references)]
+        names = distinct_names([data.name for data in sets], [data.path for data in sets])
+        return [replace(data, name=name) for data, name in zip(sets, names, strict=True)]
 
 
-@cache
-def catalogue() -> dict[str, Entry]:
-    return msgspec.json.decode((files(RESOURCES) / "tasks.json").read_bytes(), type=dict[str, Entry])
+def distinct_names(names: list[str], paths: list[Path]) -> list[str]:
+    """Files of the same name are told apart by their paths."""
+    return [str(path) if names.count(name) > 1 else name for name, path in zip(names, paths, strict=True)]
+
+
+def path_name(name: str) -> str:
+    """A system's or task's name as part of a file name."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
 def _stem(path: Path) -> str:

@@ -1,0 +1,1 @@
+"""EGG's objects game: a sender describes a target, and a receiver picks it out of a line-up."""

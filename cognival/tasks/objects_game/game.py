@@ -1,0 +1,237 @@
+"""The command that plays the game over one or more seeds, and scores the test trials."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Unpack
+
+import numpy as np
+
+from cognival.errors import CognivalError
+from cognival.files import digest
+from cognival.parameters import Help
+from cognival.progress import note
+from cognival.scores import Scored
+from cognival.stats.estimates import from_influence, mean_estimate
+from cognival.stats.groups import group_sums, label_ids
+from cognival.tasks.cosines import Layer
+from cognival.tasks.objects_game.lineups import Game, draw_game, load_game, save_game
+from cognival.tasks.objects_game.messages import (
+    Trials,
+    file_name,
+    information,
+    read_messages,
+    spell,
+    write_messages,
+)
+from cognival.tasks.objects_game.options import GameOptions, with_defaults
+from cognival.tasks.objects_game.words import WordGame, read_words, word_game
+from cognival.tasks.pairs import RatingColumn, read_pairs
+from cognival.tasks.registry import task
+from cognival.tasks.scoring import numbered, score_items, widen
+from cognival.tasks.workspace import OptionalEmbeddings, Workspace, path_name
+
+CITATION = "Kharitonov, Chaabouni, Bouchacourt & Baroni (2019), EGG, EMNLP"
+SEEDS_FOR_WORDS = 3
+EXCLUSIVE = [
+    ("load_data_path", "perceptual_dimensions"),
+    ("load_data_path", "dump_data_folder"),
+    ("embeddings", "load_data_path"),
+    ("embeddings", "perceptual_dimensions"),
+    ("embeddings", "dump_data_folder"),
+]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One seed's test."""
+
+    trials: Trials
+    measures: dict[str, Any]
+
+
+@task(
+    "objects-game",
+    examples=["task objects-game train-samples=2000 n-epochs=2 max-len=2"],
+    columns=["message_entropy", "topographic_similarity", "human_similarity"],
+)
+def objects_game(
+    workspace: Workspace,
+    *,
+    embeddings: OptionalEmbeddings = None,
+    words: Annotated[
+        Path | None, Help("With embeddings=: the words, one a line.", "5,000 common English ones", "paths")
+    ] = None,
+    pairs: Annotated[
+        str | None, Help("With embeddings=: rated pairs, whose words are the test.", None, "paths")
+    ] = None,
+    rating_column: RatingColumn = None,
+    layer: Layer = -1,
+    seeds: Annotated[
+        int | None,
+        Help("How many seeds to train, from random-seed.", "1; 3 for words", minimum=1, maximum=1_000),
+    ] = None,
+    messages: Annotated[
+        Path | None, Help("Score this message file instead of playing.", None, "paths")
+    ] = None,
+    **given: Unpack[GameOptions],
+) -> list[Scored]:
+    """Train a sender and a receiver to tell an object from distractors by a message.
+
+    The objects are vectors of attributes or, with embeddings=, words. Test words are never seen in training.
+    """
+    _check_combination(
+        {"embeddings": embeddings, "words": words, "pairs": pairs, "seeds": seeds, **given}, messages
+    )
+    if messages:
+        trials = read_messages(messages)
+        return [_score(messages.stem, "message-file", [Outcome(trials, information(trials))])]
+    options = with_defaults(given)
+    if not embeddings:
+        return _play_attributes(options, seeds or 1)
+    data = workspace.data(pairs, "similarity") if pairs else None
+    rated, listed = read_pairs(data.path, rating_column) if data else None, read_words(words)
+    name = "-".join([words.stem if words else "words", *([data.name] if data else [])])
+    games = {
+        embedding.name: word_game(name, embedding, listed, rated, layer, options)
+        for embedding in workspace.open_embeddings(embeddings)
+    }
+    seeds = seeds or SEEDS_FOR_WORDS
+    return [scored for system, game in games.items() for scored in _play_words(system, game, options, seeds)]
+
+
+def _check_combination(values: dict[str, Any], messages: Path | None) -> None:
+    given = [name for name, value in values.items() if value is not None]
+    clashes = [pair for pair in EXCLUSIVE if set(pair) <= set(given)]
+    if clashes := clashes + [("messages", name) for name in given if messages]:
+        raise CognivalError("{}= cannot be combined with {}=.".format(*clashes[0]).replace("_", "-"))
+    if not values["embeddings"] and (values["words"] or values["pairs"]):
+        raise CognivalError("words= and pairs= need embeddings=.")
+    if "dump_msg_folder" in given and values.get("evaluate") is False:
+        raise CognivalError("dump-msg-folder= needs evaluate=True.")
+
+
+def _play_attributes(options: GameOptions, seeds: int) -> list[Scored]:
+    game = load_game(options["load_data_path"]) if "load_data_path" in options else draw_game(options)
+    options = options | {"n_distractors": game.n_distractors, "perceptual_dimensions": game.dimensions}
+    if "dump_data_folder" in options:
+        note(f"Wrote {save_game(game, options['dump_data_folder'])}")
+    if not (outcomes := _play(game, options, seeds)):
+        return []
+    system = "{sender_cell}-{receiver_cell}-vocab{vocab_size}-len{max_len}".format(**options)
+    result, record = _score(system, f"{game.name}-{game.n_distractors}-distractors", outcomes)
+    result.coverage = result.words / len(game.splits["test"].labels)
+    if options["max_len"] == 1 and "load_data_path" not in options:
+        result.extras["smart_baselines"] = [
+            one_attribute_accuracy(d, game.n_distractors) for d in game.dimensions
+        ]
+    return [(result, record)]
+
+
+def _play_words(system: str, words: WordGame, options: GameOptions, seeds: int) -> list[Scored]:
+    if "dump_msg_folder" in options:
+        options = options | {"dump_msg_folder": options["dump_msg_folder"] / path_name(system)}
+    if not (outcomes := _play(words.game, options, seeds, words)):
+        return []
+    targets = [
+        words.words[row] for row in words.game.splits["test"].targets[: len(outcomes[0].trials.labels)]
+    ]
+    result, record = _score(
+        system, f"{words.game.name}-{words.game.n_distractors}-distractors", outcomes, targets
+    )
+    result.coverage, result.layer = words.coverage, words.vectors.layer
+    result.extras |= {"test_words": len(words.test_words)} | words.vectors.method
+    return [(result, record)]
+
+
+def _play(game: Game, options: GameOptions, seeds: int, words: WordGame | None = None) -> list[Outcome]:
+    for name, split in game.splits.items():
+        if len(split.labels) < options["batch_size"]:
+            raise CognivalError(
+                f"The {name} split has {len(split.labels)} line-ups, fewer than batch-size={options['batch_size']}."
+            )
+    from cognival.tasks.objects_game.agents import Players, seeded
+
+    test, outcomes = game.splits["test"], []
+    for seed in range(options["random_seed"], options["random_seed"] + seeds):
+        with seeded(seed):
+            players = Players(game, options)
+            untrained = words.structure(players.name_objects()) if words else {}
+            validation = players.train()
+            if not options["evaluate"]:
+                continue
+            symbols, logits = players.play(test)
+        targets, lineups, labels = (
+            array[: len(symbols)] for array in (test.targets, test.lineups, test.labels)
+        )
+        trials = Trials(
+            game.objects[targets], game.objects[lineups], spell(symbols), logits.numpy().argmax(1), labels
+        )
+        measures = information(trials, by_dimension=words is None) | {"validation": validation}
+        if words:
+            measures |= words.structure(players.name_objects())
+            measures |= {f"untrained_{name}": value for name, value in untrained.items()}
+        outcomes.append(Outcome(trials, measures | {"seed": seed}))
+        if folder := options.get("dump_msg_folder"):
+            path = (folder / f"seed-{seed}" if seeds > 1 else folder) / file_name(game, options)
+            write_messages(path, trials, options | {"random_seed": seed})
+            note(f"Wrote {path}")
+    if outcomes and (dropped := len(test.labels) % options["batch_size"]):
+        note(f"As in the original, the last {dropped} test line-ups fill no batch and are not played.")
+    return outcomes
+
+
+def _score(system: str, dataset: str, outcomes: list[Outcome], words: list[str] | None = None) -> Scored:
+    """An item is a trial: known by its line-up or, since embeddings cover different words, by its target."""
+    lineups, labels = outcomes[0].trials.lineups, outcomes[0].trials.labels
+    names = words or [
+        f"line-up {digest(lineup.astype(float), int(label))[:12]}"
+        for lineup, label in zip(lineups, labels, strict=True)
+    ]
+    correct = np.array([outcome.trials.correct for outcome in outcomes], float)
+    by_seed = [outcome.measures | {"accuracy": float(outcome.trials.correct.mean())} for outcome in outcomes]
+    result, record = score_items(
+        task="objects-game",
+        system=system,
+        dataset=dataset,
+        metric="accuracy",
+        items=numbered(names),
+        groups=names,
+        credit=_credit(correct, label_ids(names)),
+        baseline_credit=np.full(len(names), 1 / lineups.shape[1]),
+        extras=_over_seeds(by_seed) | {"citation": CITATION},
+    )
+    if result.score_low is not None and result.score_high is not None:
+        result.score_low, result.score_high = max(result.score_low, 0), min(result.score_high, 1)
+    return result, record
+
+
+def _credit(correct: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Each trial's mean over seeds, spread so that the interval allows for the choice of seeds too."""
+    credit = correct.mean(axis=0)
+    mean, (_, high) = float(credit.mean()), mean_estimate(credit, groups).interval()
+    if len(correct) == 1 or high is None or high <= mean:
+        return credit
+    of_trials, of_seeds = (
+        group_sums(credit - mean, groups) / len(credit),
+        (correct.mean(axis=1) - mean) / len(correct),
+    )
+    _, wider = from_influence(mean, of_trials, of_seeds).interval()
+    return widen(credit, max(1, ((wider or high) - mean) / (high - mean)))
+
+
+def _over_seeds(by_seed: list[dict[str, Any]]) -> dict[str, Any]:
+    """One seed's measures as they are. For several, their means and standard deviations, and each seed's own."""
+    if len(by_seed) == 1:
+        return by_seed[0]
+    summary: dict[str, Any] = {}
+    for name in (name for name in by_seed[0] if name not in ("seed", "validation")):
+        values = [measures[name] for measures in by_seed if measures[name] is not None]
+        summary[name] = np.mean(values, axis=0).tolist() if values else None
+        if name.endswith(("accuracy", "message_entropy", "similarity")):
+            summary[f"{name}_sd"] = float(np.std(values, ddof=1)) if len(values) > 1 else None
+    return summary | {"seeds": by_seed}
+
+
+def one_attribute_accuracy(values: int, distractors: int) -> float:
+    """Of a sender that names one attribute, and a receiver that guesses among the objects that have it."""
+    return round(values * (1 - (1 - 1 / values) ** (distractors + 1)) / (distractors + 1), 4)

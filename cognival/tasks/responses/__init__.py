@@ -1,0 +1,1 @@
+"""Model and human response distributions: the LEVANTE comparison, after DevBench."""

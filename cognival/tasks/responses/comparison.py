@@ -1,0 +1,138 @@
+"""The commands that compare response distributions, and that build the human ones."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from cognival.data.embedding import Embedding
+from cognival.errors import CognivalError
+from cognival.parameters import Help
+from cognival.progress import note
+from cognival.scores import Scored
+from cognival.tasks.cosines import Layer
+from cognival.tasks.registry import task
+from cognival.tasks.responses.choices import Answers, Comparison, Study, write_csv
+from cognival.tasks.responses.layouts import Levante, devbench_study
+from cognival.tasks.responses.readers import first_repeat
+from cognival.tasks.responses.text_items import answer, association_study, trial_items
+from cognival.tasks.responses.trials import OPTIONS, Trials, read_abilities
+from cognival.tasks.workspace import OptionalEmbeddings, Workspace, path_name
+
+Output = Annotated[
+    Path | None,
+    Help("The folder for the CSV files.", "outputs/responses in the user directory", complete="paths"),
+]
+
+
+@task(
+    "responses",
+    examples=[
+        "task responses root=tasks/levante/layout version=devbench task=vv model=clip_base",
+        "task responses items=tasks/levante/devbench/wat/entwisle_norms.csv embeddings=mine per-bin=True",
+    ],
+    columns=["beta", "accuracy", "difficulty_correlation"],
+)
+def responses(
+    workspace: Workspace,
+    *,
+    root: Annotated[Path | None, Help("A folder in LEVANTE's layout.", complete="paths")] = None,
+    version: Annotated[str | None, Help("The version of the data under root.", "the only one")] = None,
+    task: Annotated[list[str] | None, Help("The tasks under root.", "all")] = None,
+    model: Annotated[list[str] | None, Help("The models with scores under root.", "all")] = None,
+    human: Annotated[str | None, Help("DevBench proportions: a file or a name.", complete="paths")] = None,
+    scores: Annotated[list[Path] | None, Help("Models' .npy scores for human=.", complete="paths")] = None,
+    embeddings: OptionalEmbeddings = None,
+    items: Annotated[
+        str | None,
+        Help("Counts by cue and response, for embeddings=.", "word-associations", "paths", ("associations",)),
+    ] = None,
+    pad_to: Annotated[int, Help("Fill a cue's options up to this many.", minimum=0, maximum=10_000)] = 20,
+    layer: Layer = -1,
+    beta: Annotated[float | None, Help("Use this β.", "fitted", minimum=1e-9, maximum=1e9)] = None,
+    per_bin: Annotated[bool, Help("Fit and score each bin of age or ability alone.")] = False,
+    output: Output = None,
+) -> list[Scored]:
+    """Measure how far a model's choices lie from the distribution of people's.
+
+    The score is the mean KL divergence of softmax(β · scores) from the human proportions; lower is better.
+    Give root= for LEVANTE's layout, human= and scores= for DevBench's files, or embeddings= for text items.
+    """
+    ways = [root or version or task or model, human or scores, items or (embeddings and not root)]
+    complete = root or (human and scores) or embeddings
+    if sum(map(bool, ways)) != 1 or not complete:
+        raise CognivalError(
+            "Give either root= (with version=, task=, and model= or embeddings=), "
+            "or human= with scores=, or embeddings= (with items=)."
+        )
+    folder = output or workspace.outputs / "responses"
+    opened = workspace.open_embeddings(embeddings) if embeddings else []
+    if root:
+        layout = Levante.open(root, version)
+        studies = _levante_studies(layout, _named(task), _named(model), opened, layer)
+        folder = output or folder / layout.version
+    elif human and scores:
+        studies = [devbench_study(workspace.data(human, "responses"), scores)]
+    else:
+        data = workspace.data(items or "word-associations", "responses")
+        studies = [association_study(data, opened, layer, pad_to)]
+    comparisons = [
+        Comparison(study, answers, beta, per_bin) for study in studies for answers in study.answers
+    ]
+    if (again := first_repeat(comparison.stem for comparison in comparisons)) is not None:
+        raise CognivalError(f"Two systems would both be written as {comparisons[again].stem}. Rename one.")
+    for comparison in comparisons:
+        comparison.write(folder)
+    note(f"Wrote the divergence of each row and the accuracy of each item to {folder}")
+    return [scored for comparison in comparisons for scored in comparison.scored()]
+
+
+def _named(names: list[str] | None) -> list[str]:
+    return [] if names == ["all"] else list(dict.fromkeys(names or []))
+
+
+def _levante_studies(
+    layout: Levante, tasks: list[str], models: list[str], embeddings: list[Embedding], layer: int
+) -> list[Study]:
+    def answers(task: str, trials: Trials) -> list[Answers]:
+        stored = layout.stored(task, models or ([] if embeddings else layout.models(task)), trials)
+        if not stored and not embeddings:
+            raise CognivalError(f"There are no scores at {layout.results / 'MODEL' / path_name(task)}.npy.")
+        return stored + [answer(embedding, trial_items(trials), layer) for embedding in embeddings]
+
+    tasks = tasks or [task for task in layout.tasks() if layout.models(task)] or layout.tasks()
+    if not tasks:
+        raise CognivalError(f"{layout.data} has no responses_by_ability/TASK_proportions_by_ability.csv.")
+    return [layout.study(task, partial(answers, task)) for task in tasks]
+
+
+@task("response-proportions")
+def response_proportions(
+    workspace: Workspace,
+    *,
+    trials: Annotated[
+        Path, Help("A table of item_uid, run_id, answer, distractors and response.", complete="paths")
+    ],
+    abilities: Annotated[Path | None, Help("A table of run_id and ability.", complete="paths")] = None,
+    task: Annotated[str | None, Help("Keep the trials with this task_id, and name the files.")] = None,
+    output: Output = None,
+) -> list[Scored]:
+    """Build LEVANTE's tables of choice proportions from trials and ability scores."""
+    rows = Trials.read(trials)
+    if rows.table.find("task_id"):
+        found = sorted(set(rows.column("task_id")))
+        if not task and len(found) > 1:
+            raise CognivalError(f"task= is needed, since {trials} holds {', '.join(found[:12])}.")
+        rows = rows.of_task(task := task or found[0])
+    stem = f"{path_name(task or trials.stem.removesuffix('_trials'))}_proportions"
+    tables = {f"{stem}.csv": (rows.proportions(), ["item_uid"])}
+    if abilities:
+        tables[f"{stem}_by_ability.csv"] = (
+            rows.proportions(read_abilities(abilities)),
+            ["item_uid", "ability_bin"],
+        )
+    for name, (built, keys) in tables.items():
+        path = (output or workspace.outputs / "responses") / name
+        columns = [built.items, built.bins][: len(keys)] + built.values.T.tolist()
+        write_csv(path, keys + [f"image{n + 1}" for n in range(OPTIONS)], zip(*columns, strict=True))
+        note(f"Wrote {path}")
+    return []

@@ -1,0 +1,97 @@
+"""Do cosines between words follow people's ratings of how similar they are?"""
+
+from typing import Annotated
+
+import numpy as np
+from scipy.special import ndtr
+
+from cognival.data.embedding import Embedding
+from cognival.errors import CognivalError
+from cognival.parameters import Help
+from cognival.scores import Scored
+from cognival.stats.ranks import spearman_pseudo_values
+from cognival.tasks.cosines import Layer, word_vectors
+from cognival.tasks.pairs import Pairs, RatingColumn, read_pairs
+from cognival.tasks.registry import task
+from cognival.tasks.scoring import score_correlation, widen
+from cognival.tasks.workspace import Data, Embeddings, Workspace
+
+MIN_PAIRS = 3
+
+
+@task(
+    "similarity",
+    examples=["task similarity pairs=tasks/word-similarity/EN-SIMLEX-999.txt embeddings=mine"],
+    columns=["pairs"],
+)
+def similarity(
+    workspace: Workspace,
+    *,
+    pairs: Annotated[
+        list[str], Help("Files of word, word and rating, or names such as simlex-999.", complete="paths")
+    ],
+    embeddings: Embeddings,
+    rating_column: RatingColumn = None,
+    layer: Layer = -1,
+) -> list[Scored]:
+    """Correlate the cosines of word pairs with human similarity ratings.
+
+    The score is Spearman's correlation over the pairs whose words both have a vector.
+    """
+    if not embeddings:
+        raise CognivalError("embeddings= needs at least one name.")
+    sets = [(data, read_pairs(data.path, rating_column)) for data in workspace.all_data(pairs, "similarity")]
+    return [
+        _score(embedding, data, rated, layer)
+        for embedding in workspace.open_embeddings(embeddings)
+        for data, rated in sets
+    ]
+
+
+def _score(embedding: Embedding, data: Data, pairs: Pairs, layer: int) -> Scored:
+    if len(np.unique(pairs.ratings)) < 2:
+        raise CognivalError(f"{data.path} needs ratings that differ.")
+    vectors = word_vectors(embedding, pairs.words, layer)
+    cosines = vectors.cosines(pairs.first, pairs.second)
+    covered = np.flatnonzero(~np.isnan(cosines))
+    cosines, ratings = cosines[covered], pairs.ratings[covered]
+    if len(covered) < MIN_PAIRS:
+        raise CognivalError(
+            f"'{embedding.name}' has both words of {len(covered)} of the {len(pairs.ratings):,} pairs in "
+            f"{data.path}. A correlation needs at least {MIN_PAIRS}."
+        )
+    if not np.ptp(cosines) or not np.ptp(ratings):
+        raise CognivalError(
+            f"The pairs of {data.path} that '{embedding.name}' covers all have the same "
+            f"{'rating' if np.ptp(cosines) else 'cosine'}, so there is no correlation."
+        )
+    labels = pairs.labels()
+    result, record = score_correlation(
+        task="similarity",
+        system=embedding.name,
+        dataset=data.name,
+        items=[labels[pair] for pair in covered.tolist()],
+        credit=pair_credit(cosines, ratings, pairs.first[covered], pairs.second[covered]),
+        coverage=len(covered) / len(labels),
+        extras={"pairs": len(covered), "unrated_pairs": pairs.unrated, "citation": data.citation}
+        | vectors.method,
+    )
+    result.layer = vectors.layer
+    # A few pairs in perfect order have no jackknife spread, but chance orders them so quite often.
+    result.p_value = max(result.p_value or 0, float(ndtr(-(result.score or 0) * np.sqrt(len(covered) - 1))))
+    return result, record
+
+
+def pair_credit(
+    cosines: np.ndarray, ratings: np.ndarray, first: np.ndarray, second: np.ndarray
+) -> np.ndarray:
+    """Pseudo-values, spread to allow for pairs that share a word, and so err together."""
+    credit = spearman_pseudo_values(cosines, ratings)
+    deviations = credit - credit.mean()
+    if not (independent := deviations @ deviations):
+        return credit
+    words = np.concatenate([first, second[first != second]])
+    sums = np.bincount(words, np.concatenate([deviations, deviations[first != second]]))
+    # Deviations from the sample's own mean understate a word that is in many of the pairs.
+    others = np.maximum(len(credit) - np.bincount(words), 1) / len(credit)
+    return widen(credit, np.sqrt(max(1, (sums**2 / others).sum() / independent - 1)))
