@@ -1,0 +1,228 @@
+"""The tables of one data set become its sources, one for each participant."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import cast, get_args
+
+import numpy as np
+
+from cognival.data.source import Source
+from cognival.data.sources import ModalityNeeded
+from cognival.data.sources.averaging import MEAN, average
+from cognival.data.sources.catalogue import catalogue
+from cognival.data.sources.columns import EYELINK_WORD, participant_hint
+from cognival.data.sources.rows import Rows, number_distinct, read_rows
+from cognival.data.sources.running_text import Placed, natural_order, place_rows
+from cognival.data.sources.story import story_correlation
+from cognival.data.sources.summary import summarise
+from cognival.data.tables import Table
+from cognival.data.words import Context, Words
+from cognival.errors import CognivalError
+from cognival.files import digest
+from cognival.options import JOINT_MODALITIES, Modality, SourceOptions
+from cognival.progress import note
+
+MAX_PARTICIPANTS = 10_000
+# MECO abbreviates languages its own way.
+LANGUAGES = {"du": "nl", "ee": "et", "ge": "de", "gr": "el", "no": "nb", "sp": "es"}
+
+
+@dataclass(frozen=True)
+class Input:
+    read: Callable[[], Table]
+    """Tables are read one at a time, as their cells take more room than their numbers."""
+    about: dict[str, str]
+    participant: str | None = None
+    """Whose file this is, unless a column says."""
+
+
+def build_sources(
+    name: str, inputs: list[Input], given: SourceOptions, shared_columns: bool = True
+) -> list[Source]:
+    """The data set is named MODALITY_NAME. Notes say what was understood and what was left out."""
+    counts: Counter[str] = Counter()
+    tables: list[Rows] = []
+    for one in inputs:
+        table = one.read()
+        if not tables:
+            options, people = _with_defaults(table, given), participant_hint(table)
+        tables.append(read_rows(table, options, counts))
+        del table
+    modality = options["modality"]
+    dataset = dataset_name(modality, name)
+    placed: Placed | list[str]
+    if tables[0].texts or tables[0].groups:
+        placed, keys = place_rows(tables, counts)
+        counts["rows of bare punctuation kept only as text"] += int((keys < 0).sum())
+    else:
+        keys, placed = np.array([]), []
+    columns = tables[0].measures.features
+    shared_columns &= all(set(rows.measures.features) == set(columns) for rows in tables)
+
+    sources = []
+    for label, parts in _participants(inputs, tables, keys).items():
+        features = columns if shared_columns else parts[0].rows.measures.features
+        if isinstance(placed, Placed):
+            found, values, covariates = _averaged(
+                parts, features, np.concatenate([part.keys for part in parts]), counts
+            )
+            context = Context(placed.texts, *placed.spans[found].T.tolist())
+            words, items, groups = (
+                [labels[at] for at in found] for labels in (placed.words, placed.items, placed.groups)
+            )
+        else:
+            numbers, distinct = number_distinct(
+                part.rows.words[row] for part in parts for row in part.chosen.tolist()
+            )
+            found, values, covariates = _averaged(parts, features, numbers, counts)
+            words = items = [distinct[at] for at in found]
+            context, groups = None, []
+        if not words:
+            counts["participants dropped for having no values"] += 1
+            continue
+        sources.append(
+            Source(
+                name=f"{dataset}-{label}" if label else dataset,
+                dataset=dataset,
+                modality=modality,
+                words=Words(words, options.get("language", "en"), context),
+                columns=features,
+                values=values,
+                joint=options.get("joint", modality in JOINT_MODALITIES),
+                items=items,
+                groups=groups or None,
+                story_order=options.get("story_order", False),
+                participant=label,
+                shared_columns=shared_columns,
+                covariates=covariates,
+                about=_about(parts, values),
+            )
+        )
+    if not sources:
+        raise CognivalError(f"{tables[0].origin} has no row with both a word and a value.")
+    summarise(sources, tables, counts)
+    if people and not sources[0].participant:
+        note(f"  participant-column={people} would make each participant a source.")
+    if "story_order" not in options and not sources[0].groups and (correlation := story_correlation(sources)):
+        note(
+            f"  Neighbouring rows correlate at {correlation:.2f}, as in a story, so folds will be contiguous "
+            "blocks. story-order=False overrides this."
+        )
+        return [replace(source, story_order=True) for source in sources]
+    return sources
+
+
+def dataset_name(modality: str, name: str) -> str:
+    return f"{modality}_{name.removeprefix(f'{modality}_')}"
+
+
+def safe_label(label: str) -> str:
+    return re.sub(r"[^\w.+@-]+", "_", label).encode()[:60].decode(errors="ignore")
+
+
+@dataclass(frozen=True)
+class _Part:
+    """The rows that one table has of one participant."""
+
+    rows: Rows
+    chosen: np.ndarray
+    keys: np.ndarray
+    about: dict[str, str]
+
+
+def _with_defaults(table: Table, given: SourceOptions) -> SourceOptions:
+    """What the table's own columns say, where the user said nothing."""
+    options = cast(dict, dict(given))
+    if [name.lower() for name in options.get("features", [])] == ["all"] and not table.find("all"):
+        del options["features"]
+    known = [
+        entry
+        for entry in catalogue().sources
+        if entry.signature
+        and options.get("modality", entry.modality) == entry.modality
+        and all(map(table.find, entry.signature + entry.options["features"]))
+    ]
+    if len(known) == 1:
+        facts = {name: value for name, value in known[0].options.items() if name in ("features", "language")}
+        options = facts | {"modality": known[0].modality} | options
+    if table.find(EYELINK_WORD):
+        options.setdefault("modality", "eye-tracking")
+    if (column := table.find("lang", "language")) and len(codes := set(table.text(column))) == 1:
+        code = codes.pop().lower()
+        if re.fullmatch("[a-z]{2}", code):
+            options.setdefault("language", LANGUAGES.get(code, code))
+    if "modality" not in options:
+        raise ModalityNeeded(
+            f"{table.origin}: modality= is needed, to say what was measured: {', '.join(get_args(Modality))}."
+        )
+    return cast(SourceOptions, options)
+
+
+def _participants(inputs: list[Input], tables: list[Rows], keys: np.ndarray) -> dict[str | None, list[_Part]]:
+    """A participant may have rows in several files, and a file rows of several participants."""
+    parts: dict[str | None, list[_Part]] = {}
+    ends = np.cumsum([len(rows.words) for rows in tables])
+    for one, rows, own_keys in zip(inputs, tables, np.split(keys, ends[:-1]), strict=True):
+        for label, chosen in _rows_by_participant(rows, one.participant):
+            chosen = chosen[own_keys[chosen] >= 0] if len(own_keys) else chosen
+            parts.setdefault(label, []).append(
+                _Part(rows, chosen, own_keys[chosen] if len(own_keys) else own_keys, one.about)
+            )
+    if None in parts:
+        return parts
+    named: dict[str | None, list[_Part]] = {}
+    for label in sorted(cast(list[str], list(parts)), key=natural_order):
+        safe = safe_label(label)
+        while safe == MEAN or safe in named or (safe != label and safe in parts):
+            safe += "_"
+        named[safe] = parts[label]
+    return named
+
+
+def _rows_by_participant(rows: Rows, owner: str | None) -> Iterator[tuple[str | None, np.ndarray]]:
+    if rows.participants is None:
+        return iter([(owner, np.arange(len(rows.words)))])
+    numbers, labels = number_distinct(rows.participants)
+    if len(labels) > MAX_PARTICIPANTS:
+        raise CognivalError(f"{rows.origin} has more than the limit of {MAX_PARTICIPANTS:,} participants.")
+    return zip(
+        labels, np.split(numbers.argsort(kind="stable"), np.bincount(numbers).cumsum()[:-1]), strict=True
+    )
+
+
+def _averaged(
+    parts: list[_Part], features: list[str], keys: np.ndarray, counts: Counter[str]
+) -> tuple[list[int], np.ndarray, dict[str, np.ndarray]]:
+    """The keys that have a value, with their mean features and covariates."""
+    measures = [part.rows.measures for part in parts]
+    if any(set(one.features) != set(features) for one in measures):
+        raise CognivalError(
+            f"{parts[0].rows.origin} and another file of the same participant differ in columns."
+        )
+    everywhere = set.intersection(*(set(one.covariates) for one in measures))
+    covariates = [name for name in measures[0].covariates if name in everywhere]
+    blocks = []
+    for part, one in zip(parts, measures, strict=True):
+        place = {name: index for index, name in enumerate(chain(one.features, one.covariates))}
+        order = [place[name] for name in features + covariates]
+        is_whole = len(part.chosen) == one.values.shape[1] and order == list(range(len(one.values)))
+        blocks.append(one.values if is_whole else one.values[np.ix_(order, part.chosen)])
+    found, means = average(keys, np.hstack(blocks) if len(blocks) > 1 else blocks[0])
+    measured = ~np.isnan(means[: len(features)]).all(axis=0)
+    counts["repeated rows averaged"] += len(keys) - len(found)
+    counts["items dropped for having no value in any feature"] += int((~measured).sum())
+    if not measured.all():
+        found, means = found[measured], means[:, measured]
+    values = np.ascontiguousarray(means[: len(features)].T)
+    return found.tolist(), values, dict(zip(covariates, means[len(features) :].copy(), strict=True))
+
+
+def _about(parts: list[_Part], values: np.ndarray) -> dict[str, str]:
+    about = parts[0].about
+    if len(parts) == 1 and "sha256" in about:
+        return about
+    origins = ", ".join(part.about["origin"] for part in parts)
+    return about | {"origin": origins, "sha256": digest(values)}

@@ -1,0 +1,152 @@
+"""Which column of a table is what: the word, an identifier, a property of the word, or a measure."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cognival.data.delimited import NUMBER, spelling
+from cognival.data.tables import UNNAMED, Table, TextColumn
+from cognival.errors import CognivalError
+from cognival.options import JOINT_MODALITIES, SourceOptions
+
+EYELINK_WORD = "IA_LABEL"
+EYELINK_PARTICIPANT = "RECORDING_SESSION_LABEL"
+WORD_COLUMNS = (EYELINK_WORD, "word", "ia", "token", "words", "wordform", "stimulus")
+
+# These match a whole name, as `_snake_case` writes it.
+UNITS = "sent|sentence|word|token|item|trial|text|story|doc|para|paragraph|speech|article|page|line|ia|row"
+PEOPLE = "sub|subj|subject|part|participant|pp|reader|worker"
+IDENTIFIER = re.compile(
+    rf"(.*_)?(ids?|idx|index|ind|batch)(_.*)?|(.*_)?({UNITS}|{PEOPLE})_?(id|num|number|nr|no|pos|position|order)"
+    rf"(_.*)?|{UNITS}|{PEOPLE}|no|nr|zone|pos|position|order|list|block|session|run|group|cond|condition"
+    r"|context_length|age|n|n_(item|obs|subjects|participants|readers)|unnamed_\d+"
+)
+COUNTER = re.compile(r"x|x_?1|\d|")
+TIME_STAMP = re.compile(r"(.*_)?(onset|offset|time_?stamp|start_time|end_time)")
+COORDINATE = re.compile(
+    r".+_[xy]|[xy]_?(pos|position|coord|min|max|start|end|\d)|(.*_)?(left|right|top|bottom)"
+)
+WORD_PROPERTY = re.compile(
+    r"(.*_)?((word|log)?freq(uency)?|zipf|subtlex|surp(risal)?|ent(ropy)?|cloze|predictability)(_.*)?"
+    r"|(.*_)?(w|word)len(gth)?|(prev\d?_|next\d?_|log_)?(word_)?len(gth)?(_.*)?|n_?(chars?|letters)"
+)
+EYELINK_OTHER = re.compile(r"ia_(area|.*_fix_ia|.*(fixation|saccade|run)_time)|(?!ia_).*")
+
+
+@dataclass
+class Measures:
+    """The numeric columns of a table, and what became of the others."""
+
+    features: list[str]
+    covariates: list[str]
+    values: np.ndarray
+    """The features and then the covariates, a row for each column."""
+    set_aside: dict[str, list[str]] = field(default_factory=dict)
+    """Columns that are not features, by reason."""
+
+
+def word_column(table: Table, given: str | None) -> str:
+    if given:
+        return table.column(given)
+    if named := table.find(*WORD_COLUMNS):
+        return named
+    if all(NUMBER.fullmatch(name) and not name.isdecimal() for name in table.columns[-1:]):
+        raise CognivalError(f"{table.origin} has no header. It needs a row of column names, such as `word`.")
+    texts = [name for name in table.columns[:1000] if _holds_text(table, name)]
+    if len(texts) == 1 and not re.fullmatch(PEOPLE, _snake_case(texts[0])):
+        return texts[0]
+    raise CognivalError(
+        f"{table.origin} has no column named `word`. Name the column of words with word-column=. "
+        f"Its columns are: {listed(table.columns)}."
+    )
+
+
+def read_measures(table: Table, taken: set[str], options: SourceOptions) -> Measures:
+    """`taken` are the columns that hold the words, the texts and their identifiers."""
+    chosen = list(dict.fromkeys(map(table.column, options.get("features", []))))
+    if clash := taken.intersection(chosen):
+        raise CognivalError(f"The column {min(clash)} identifies the rows, so it cannot be a feature too.")
+    wanted = set(chosen)
+    is_eyelink = table.find(EYELINK_WORD) and any(
+        name.upper().startswith("IA_") for name in set(table.columns) - taken
+    )
+    numbers: dict[str, np.ndarray] = {}
+    kinds: dict[str, list[str]] = {}
+    for name in (name for name in table.columns if name not in taken):
+        try:
+            values = table.numbers(name)
+        except CognivalError as error:
+            needed = not chosen and not isinstance(error, TextColumn)
+            if name in wanted or (needed and _kind(name, np.zeros(1), is_eyelink, options) == "measure"):
+                raise
+            kinds.setdefault("text", []).append(name)
+            continue
+        if np.isnan(values).all():
+            if name in wanted:
+                raise CognivalError(f"{table.origin}: the column {name} has no values.")
+            kinds.setdefault("empty", []).append(name)
+        elif name in wanted:
+            numbers[name] = values
+        else:
+            kinds.setdefault(_kind(name, values, is_eyelink, options), []).append(name)
+            numbers[name] = values
+    features = chosen or kinds.pop("measure", None) or kinds.pop("word property", None)
+    if not features:
+        found = "; ".join(f"{kind}: {listed(names)}" for kind, names in kinds.items())
+        raise CognivalError(
+            f"{table.origin} has no column of measures beside the words"
+            + (f" ({found}). Name them with features=." if found else ".")
+        )
+    if "measure" in kinds:
+        kinds["not chosen"] = kinds.pop("measure")
+    wanted = set(features)
+    covariates = [name for name in numbers if name not in wanted and not name.startswith(UNNAMED)]
+    values = np.empty((len(features) + len(covariates), len(table)))
+    for row, name in enumerate(features + covariates):
+        values[row] = numbers.pop(name)
+    return Measures(features, covariates, values, kinds)
+
+
+def is_word_property(name: str) -> bool:
+    return bool(WORD_PROPERTY.fullmatch(_snake_case(name)))
+
+
+def participant_hint(table: Table) -> str | None:
+    """A column that looks as if it names participants."""
+    pattern = re.compile(rf"({PEOPLE.replace('|part|', '|')})(id|nr|no|number)?")
+    return next((name for name in table.columns[:100] if pattern.fullmatch(spelling(name))), None)
+
+
+def listed(names: list[str], shown: int = 12) -> str:
+    return ", ".join(names[:shown]) + (f" and {len(names) - shown:,} more" if len(names) > shown else "")
+
+
+def _kind(name: str, values: np.ndarray, is_eyelink: object, options: SourceOptions) -> str:
+    """Names decide, but an identifier must also be whole: `laterality_index` may be a measure."""
+    snake = _snake_case(name)
+    # Regions and electrodes have names such as IFG_left, and ratings such as Top.
+    is_gaze = options["modality"] not in JOINT_MODALITIES
+    if name.startswith(UNNAMED):
+        return "unnamed"
+    if IDENTIFIER.fullmatch(snake) and not np.nan_to_num(values % 1).any():
+        return "identifier"
+    if COUNTER.fullmatch(snake) and np.array_equal(np.sort(values), values.min() + np.arange(len(values))):
+        return "identifier"
+    if TIME_STAMP.fullmatch(snake) or (is_gaze and COORDINATE.fullmatch(snake)):
+        return "coordinate"
+    if WORD_PROPERTY.fullmatch(snake) and options["modality"] != "norms" and not snake.startswith("ia_"):
+        return "word property"
+    return "other" if is_eyelink and EYELINK_OTHER.fullmatch(snake) else "measure"
+
+
+def _snake_case(name: str) -> str:
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", name).strip("_").lower()
+
+
+def _holds_text(table: Table, name: str) -> bool:
+    try:
+        table.numbers(name)
+    except TextColumn:
+        return True
+    return False

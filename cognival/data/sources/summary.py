@@ -1,0 +1,70 @@
+"""What an import understood, as notes."""
+
+from collections import Counter
+
+import numpy as np
+
+from cognival.data.source import Source
+from cognival.data.sources.columns import listed
+from cognival.data.sources.rows import Rows
+from cognival.progress import note, warn
+
+
+def summarise(sources: list[Source], tables: list[Rows], counts: Counter[str]) -> None:
+    first = sources[0]
+    rows = sum(len(table.words) for table in tables) + counts["rows dropped for having no word"]
+    words = {word for source in sources for word in source.words.words}
+    found = [f"{rows:,} rows", f"{len(words):,} distinct words in the column {tables[0].word_column}"]
+    if first.groups:
+        found.append(f"{len({item for source in sources for item in source.items}):,} tokens")
+        found.append(_counted(len({group for source in sources for group in source.groups or ()}), "text"))
+    if first.participant:
+        found.append(_counted(len(sources), "participant"))
+    if first.words.language != "en":
+        found.append(f"language {first.words.language}")
+    how = "predicted together" if first.joint else "each predicted alone"
+    note(
+        f"{first.dataset}: {', '.join(found)}; {_counted(len(first.columns), 'feature')}, {how}: "
+        f"{listed(first.columns, 3 if len(first.columns) > 20 else 20)}."
+    )
+    for reason, names in tables[0].measures.set_aside.items():
+        note(f"  Not features ({reason}): {listed(names)}.")
+    for what, count in counts.items():
+        if count:
+            note(f"  {what[0].upper()}{what[1:]}: {count:,}.")
+    _describe_gaps(sources, tables)
+    if (
+        len(words) > 20
+        and first.words.language not in ("zh", "ja")
+        and np.median([len(word) for word in words]) < 2
+    ):
+        warn(f"The words of {first.dataset} are mostly single characters. Were its interest areas letters?")
+
+
+def _describe_gaps(sources: list[Source], tables: list[Rows]) -> None:
+    """For each measure, how a skipped word enters its means: as a zero, or not at all."""
+    missing: Counter[str] = Counter()
+    zeros: Counter[str] = Counter()
+    is_averaged = sum(len(table.words) for table in tables) > sum(len(source.items) for source in sources)
+    for measures in (table.measures for table in tables):
+        values = measures.values[: len(measures.features)]
+        missing.update(dict(zip(measures.features, np.isnan(values).sum(axis=1).tolist(), strict=True)))
+        zeros.update(dict(zip(measures.features, (values == 0).sum(axis=1).tolist(), strict=True)))
+    if +missing:
+        note(f"  Missing cells, left out and never taken as zero: {_by_column(missing)}.")
+    if +zeros and is_averaged and not sources[0].joint:
+        note(f"  Zeros, which count as values: {_by_column(zeros)}.")
+    if sources[0].joint and (
+        gaps := sum(int(np.isnan(source.values).any(axis=1).sum()) for source in sources)
+    ):
+        note(
+            f"  {_counted(gaps, 'word')} with a missing cell cannot be scored jointly; see joint= and features=."
+        )
+
+
+def _by_column(counts: Counter[str]) -> str:
+    return listed([f"{name} {count:,}" for name, count in counts.items() if count], 20)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

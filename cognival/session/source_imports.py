@@ -1,0 +1,339 @@
+"""Importing human data: the user's own tables, and the data sets of the catalogue."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from cognival.data.archives import open_file
+from cognival.data.downloads import fetch, is_address
+from cognival.data.sources.catalogue import Entry, catalogue, entries_by_name, resource
+from cognival.data.sources.locate import (
+    TABLE,
+    File,
+    files_of,
+    find_tables,
+    identify,
+    is_pattern,
+    participant_labels,
+    stem,
+)
+from cognival.errors import CognivalError
+from cognival.files import digest
+from cognival.options import SourceOptions
+from cognival.progress import note, warn
+from cognival.session.home import Home, checked_name
+from cognival.session.imported import Store
+from cognival.session.source_store import Dataset, load_member, readable_datasets, save_dataset, source_store
+
+if TYPE_CHECKING:
+    from cognival.data.source import Source
+    from cognival.data.tables import Table
+
+
+class NameTaken(CognivalError):
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"{name} is already imported, from other data or with other options. force=True replaces it."
+        )
+
+
+def is_location(text: str) -> bool:
+    path = Path(os.path.expanduser(text))  # noqa: PTH111 (Path.expanduser fails on an unknown user)
+    return is_address(text) or (bool(text) and os.path.exists(path)) or "*" in text  # noqa: PTH110 (or a long name)
+
+
+def cognival_entries(modality: str | None = None) -> list[Entry]:
+    return [entry for entry in catalogue().sources if entry.cognival and modality in (None, entry.modality)]
+
+
+def import_location(
+    home: Home, name: str | None, location: str, options: SourceOptions, voxels: int | None, force: bool
+) -> list[str]:
+    """Import tables as MODALITY_NAME. Without a name, CogniVal files take their own, and others the file's."""
+    store = source_store(home)
+    if name:
+        checked_name("a source", name)
+    with _files_at(home, location, options.get("modality")) as files:
+        entries = _cognival_entries_in(files, options)
+        if entries and not name:
+            return _save_entries(store, entries, files, options, voxels, force)
+        if len(entries) > 1:
+            raise CognivalError(
+                f"{location} holds several CogniVal data sets. Leave out source= to import them."
+            )
+        if entries and len(files) > 1 and not (files := files_of(entries[0], files, voxels)):
+            raise CognivalError("Nothing was imported.")
+        sources = _build(name or _name_from(location), files, options)
+    dataset, mark = sources[0].dataset, _fingerprint(files, options)
+    with store.lock:
+        if dataset in store and not force and _fingerprints(store.read(dataset)[0]) != {mark}:
+            raise NameTaken(dataset)
+        save_dataset(store, dataset, [(source, mark) for source in sources])
+    return [source.name for source in sources]
+
+
+def import_automatically(home: Home, location: str, options: SourceOptions) -> list[str]:
+    """Import what `evaluate` was given, under a name that displaces nothing else."""
+    store = source_store(home)
+    with _files_at(home, location, options.get("modality")) as files:
+        entries = _cognival_entries_in(files, options)
+        if not entries:
+            return _save_unless_stored(store, _name_from(location), location, files, options)
+        names = []
+        for entry in entries:
+            own = files_of(entry, files, None)
+            is_copy = all(file.known and file.known.sha256 in (None, file.sha256) for file in own)
+            if is_copy and set(options) <= {"modality"} and not _conflicts(store, entry, own, options):
+                names += _save_entry(store, entry, own, options, force=False)
+            else:
+                name = _name_from(location) if len(files) == 1 else entry.name
+                names += _save_unless_stored(store, name, location, own, options)
+        return names
+
+
+def import_catalogue(
+    home: Home,
+    entries: list[Entry],
+    location: str | None = None,
+    options: SourceOptions | None = None,
+    voxels: int | None = None,
+    force: bool = False,
+) -> list[str]:
+    """Import data sets by name, from a copy at `location` or else by download."""
+    store, options = source_store(home), options or {}
+    if location:
+        with _files_at(home, location, None, entries) as files:
+            if len(files) == len(entries) == len(entries[0].files(voxels)) == 1 and not files[0].known:
+                files = [replace(files[0], known=entries[0].files(voxels)[0])]
+            return _save_entries(store, entries, files, options, voxels, force)
+    names, failed = [], []
+    with _archived_files(home, [entry for entry in entries if entry.cognival]) as archived:
+        for entry in entries:
+            wanted = entry.files(voxels)
+            try:
+                files = files_of(entry, [file for file in archived if file.known in wanted], voxels)
+                names += _save_entry(
+                    store, entry, files or _pinned_files(home, entry, voxels), options, force
+                )
+            except CognivalError as error:
+                if len(entries) == 1:
+                    raise
+                warn(f"{entry.name}: {error}")
+                failed.append(entry.name)
+    if failed:
+        raise CognivalError(f"Not imported: {', '.join(failed)}.")
+    return names
+
+
+@contextmanager
+def _files_at(
+    home: Home, location: str, modality: str | None, entries: list[Entry] | None = None
+) -> Iterator[list[File]]:
+    path = fetch(location, home.downloads) if is_address(location) else Path(location).expanduser().absolute()
+
+    def wanted(name: str) -> object:
+        return any(entry.match(name) for entry in entries) if entries else TABLE.fullmatch(name)
+
+    with source_store(home).stage() as scratch:
+        found = find_tables(path, scratch, wanted)
+        if not found:
+            what = (
+                f"file of {entries[0].name if len(entries) == 1 else 'the CogniVal sources'}"
+                if entries
+                else "table"
+            )
+            raise CognivalError(f"{location} {'matches' if is_pattern(path) else 'holds'} no {what}.")
+        if is_address(location):
+            found = {file: origin.replace(str(path), location) for file, origin in found.items()}
+        yield [identify(file, origin, modality, entries) for file, origin in found.items()]
+
+
+@contextmanager
+def _archived_files(home: Home, entries: list[Entry]) -> Iterator[list[File]]:
+    """The official archive's files, or none if it is refused."""
+    with ExitStack() as stack:
+        files = []
+        try:
+            if entries:
+                files = stack.enter_context(_files_at(home, catalogue().archive, None, cognival_entries()))
+        except CognivalError as error:
+            note(f"{error}\nTrying the pinned copies of the archive's files instead.")
+        yield files
+
+
+def _pinned_files(home: Home, entry: Entry, voxels: int | None) -> list[File]:
+    files = []
+    for known in entry.files(voxels):
+        if entry.address:
+            origin = entry.address + known.path
+            path = fetch(origin, home.downloads, known.sha256)
+        else:
+            origin, path = f"cognival's own {known.path}", resource(known.path)
+        if entry.git_blob:
+            data = path.read_bytes()
+            if hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest() != entry.git_blob:
+                path.unlink()
+                raise CognivalError(f"{origin} does not have the expected checksum, so it was not kept.")
+        files.append(replace(identify(path, origin, None, [entry]), known=known))
+    return files
+
+
+def _cognival_entries_in(files: list[File], options: SourceOptions) -> list[Entry]:
+    entries = cognival_entries(options.get("modality"))
+    return [entry for entry in entries if any(file.known_as(entry) for file in files)]
+
+
+def _save_entries(
+    store: Store[Dataset],
+    entries: list[Entry],
+    files: list[File],
+    options: SourceOptions,
+    voxels: int | None,
+    force: bool,
+) -> list[str]:
+    found = [(entry, own) for entry in entries if (own := files_of(entry, files, voxels))]
+    if not found:
+        raise CognivalError(f"Nothing was imported: {files[0].origin} is not a file that was asked for.")
+    for entry, own in found:
+        if not force and _conflicts(store, entry, own, options):
+            raise NameTaken(entry.name)
+    names = [name for entry, own in found for name in _save_entry(store, entry, own, options, force)]
+    if others := [file.origin for file in files if not any(map(file.known_as, entries))]:
+        note(f"Tables left out, as they are not of these data sets: {len(others):,}, such as {others[0]}.")
+    return names
+
+
+def _entry_marks(files: list[File], options: SourceOptions) -> dict[str, str]:
+    """Each source's fingerprint. The catalogue's modality is no option, so it is no part of it."""
+    rest = cast(SourceOptions, {name: value for name, value in options.items() if name != "modality"})
+    return {file.known.source: _fingerprint([file], rest) for file in files if file.known}
+
+
+def _conflicts(store: Store[Dataset], entry: Entry, files: list[File], options: SourceOptions) -> bool:
+    """CogniVal participants stand alone, so more can join them. Those in running text share their texts."""
+    if entry.name not in store:
+        return False
+    marks, stored = _entry_marks(files, options), store.read(entry.name)[0]
+    can_stay = entry.cognival and stored.about.get("citation") == entry.citation
+    return any(
+        marks[member.name] != member.fingerprint
+        if member.name in marks
+        else not (can_stay and member.participant)
+        for member in stored.members
+    )
+
+
+def _save_entry(
+    store: Store[Dataset], entry: Entry, files: list[File], options: SourceOptions, force: bool
+) -> list[str]:
+    if options.get("modality", entry.modality) != entry.modality:
+        raise CognivalError(
+            f"{entry.name} is {entry.modality} data. Give another source= name to import it otherwise."
+        )
+    marks = _entry_marks(files, options)
+    is_stored = not force and entry.name in store and set(marks) <= set(store.read(entry.name)[0].names)
+    if is_stored and not _conflicts(store, entry, files, options):
+        return list(marks)
+    built = _build(entry.name, files, cast(SourceOptions, entry.options | options), entry)
+    sources = {source.name: (source, marks.get(source.name, "")) for source in built}
+    with store.lock:
+        if entry.name in store and not force:
+            if _conflicts(store, entry, files, options):
+                raise NameTaken(entry.name)
+            stored, folder = store.read(entry.name)
+            for index, member in enumerate(stored.members):
+                sources.setdefault(
+                    member.name, (load_member(entry.name, stored, folder, index), member.fingerprint)
+                )
+        order = {known.source: place for place, known in enumerate(entry.files(None))}
+        save_dataset(store, entry.name, sorted(sources.values(), key=lambda pair: order.get(pair[0].name, 0)))
+    if len(sources) < len(entry.participants):
+        note(f"  {len(sources)} of its {len(entry.participants)} participants are imported.")
+    return [source.name for source in built]
+
+
+def _save_unless_stored(
+    store: Store[Dataset], name: str, location: str, files: list[File], options: SourceOptions
+) -> list[str]:
+    """Only an earlier automatic import of the same path with the same options is ever replaced."""
+    place = location if is_address(location) else str(Path(location).expanduser().resolve())
+    mark, made_for = _fingerprint(files, options), digest(name, place, options)
+    for stored in readable_datasets(store)[0].values():
+        if stored.made_for == made_for and _fingerprints(stored) == {mark}:
+            return stored.names
+    sources = _build(name, files, options)
+    with store.lock:
+        datasets, damaged = readable_datasets(store)
+        taken = {
+            *entries_by_name(),
+            *damaged,
+            *(one for stored in datasets.values() for one in stored.names),
+            *datasets,
+        }
+        candidates = (sources[0].dataset + f"_{number}" * (number > 1) for number in count(1))
+        earlier = (own for own, stored in datasets.items() if stored.made_for == made_for)
+        dataset = next(earlier, None) or next(one for one in candidates if one not in taken)
+        save_dataset(store, dataset, [(source, mark) for source in sources], made_for)
+        if dataset != sources[0].dataset:
+            note(f"  It is stored as {dataset}, since {sources[0].dataset} names other data.")
+        return store.read(dataset)[0].names
+
+
+def _build(name: str, files: list[File], options: SourceOptions, entry: Entry | None = None) -> list[Source]:
+    """Files of the catalogue bring its facts. `entry` is set where they take its name too."""
+    from cognival.data.sources.build import Input, build_sources
+
+    first = files[0].known
+    known = first.entry if first and all(file.known_as(first.entry) for file in files) else None
+    facts: dict[str, Any] = {}
+    credit = {}
+    labels = participant_labels(files) if not known else [file.known and file.known.label for file in files]
+    if known:
+        credit = {"citation": known.citation, "licence": known.licence}
+        facts = {"modality": known.modality, "language": known.options.get("language", "en")}
+        if known.cognival:
+            facts["story_order"] = known.options.get("story_order", False)
+        if edited := [file for file in files if file.known and file.known.sha256 not in (None, file.sha256)]:
+            note(f"{edited[0].origin} is taken for {known.name}, though its checksum is not the catalogue's.")
+        if len(files) == 1 and not entry:
+            labels = [None]
+    inputs = [
+        Input(partial(_read, file, options), {"origin": file.origin, "sha256": file.sha256, **credit}, label)
+        for file, label in zip(files, labels, strict=True)
+    ]
+    return build_sources(
+        name, inputs, cast(SourceOptions, facts | options), not known or known.shared_columns
+    )
+
+
+def _read(file: File, options: SourceOptions) -> Table:
+    from cognival.data.sources.columns import WORD_COLUMNS
+    from cognival.data.tables import MAX_BYTES, parse_table
+
+    with open_file(file.path, limit=MAX_BYTES) as stream:
+        expect = [options["word_column"]] if "word_column" in options else WORD_COLUMNS
+        return parse_table(stream.read(), file.origin, expect=expect)
+
+
+def _name_from(location: str) -> str:
+    from cognival.data.sources.build import safe_label
+
+    path = Path(location).resolve() if not is_address(location) else Path(location.partition("?")[0])
+    return safe_label(stem(path.parent if "*" in path.name else path)).strip("_") or "source"
+
+
+def _fingerprint(files: list[File], options: SourceOptions) -> str:
+    # Where there are several files, their names are the participants.
+    return digest([(file.path.parts[-2:] if len(files) > 1 else "", file.sha256) for file in files], options)
+
+
+def _fingerprints(dataset: Dataset) -> set[str]:
+    return {member.fingerprint for member in dataset.members}
