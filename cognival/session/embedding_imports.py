@@ -196,7 +196,7 @@ def _file(
     sha256 = remembered_sha256(path, home.cache)
     reading: dict[str, Any] = {key: value for key, value in options.items() if key != "trust_pickle"}
     # gensim keeps a large model's arrays in files beside it.
-    arrays = sorted(path.parent.glob(f"{glob.escape(path.name)}.*.npy"))
+    arrays = sorted(path.parent.glob(f"{glob.escape(path.name)}.*.np[yz]"))
     beside = [remembered_sha256(file, home.cache) for file in arrays]
     about = Imported(origin=origin, content=digest(sha256, reading, beside), options=reading, sha256=sha256)
 

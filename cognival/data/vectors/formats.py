@@ -100,7 +100,7 @@ def _on_disk(stream: io.BufferedReader, start: bytes, path: Path, folder: Path) 
 @contextmanager
 def _with_its_arrays(path: Path, member: str | None, folder: Path) -> Iterator[Path]:
     if member is None:
-        yield path
+        yield path.absolute()
         return
     with TemporaryDirectory(dir=folder) as scratch:
         archives.unpack(path, Path(scratch), lambda name: name.startswith(member))

@@ -22,7 +22,7 @@ from cognival.data.vectors.layout import Layout, find_layout
 from cognival.data.vectors.rows import BLOCK, MAX_LINE, Rows, utf8_or_none
 from cognival.data.vectors.storage import Writer
 from cognival.errors import CognivalError
-from cognival.progress import note, warn
+from cognival.progress import warn
 
 MAX_THREADS = 8
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -120,6 +120,8 @@ def _parse_at_once(block: bytes, layout: Layout) -> Rows | None:
     if not len(table) or any(column.null_count for column in numbers.columns):
         return None
     words = table["word"].combine_chunks()
+    if layout.quoted:
+        words = pc.replace_substring_regex(words, r'^"([^"]+)"$', r"\1")
     unusual = r'^\s|\s$|^"' if layout.quoted else r"^\s|\s$"
     if not between_spaces and pc.any(pc.match_substring_regex(words, unusual)).as_py():
         return None
@@ -141,13 +143,13 @@ def _parse_by_line(block: bytes, layout: Layout, path: Path, lines_before: int) 
 
 
 def _as_utf8(words: pa.Array, path: Path) -> pa.Array:
-    """A file in which no special character is valid UTF-8 has another encoding, not a few broken words."""
+    """Where hardly any special character is valid UTF-8, the encoding is another; no word is broken."""
     try:
         words.cast(pa.large_string())
     except pa.ArrowInvalid:
         raw = words.to_pylist()
         special = [utf8_or_none(word) for word in raw if not word.isascii()]
-        if 2 * special.count(None) > len(special):
-            note(f"{path} is not UTF-8; its words were read as Windows-1252.")
-            return pa.array(decode(b"\n".join(raw)).split("\n"), pa.large_binary())
+        if special.count(None) > 0.9 * len(special):
+            warn(f"{path} is not UTF-8; its words were read as Windows-1252.")
+            return pa.array(decode(b"\n".join(raw), path).split("\n"), pa.large_binary())
     return words
