@@ -1,9 +1,11 @@
 """Stored files: written whole or not at all, and read with a check of their format version."""
 
+import csv
 import hashlib
+import io
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -75,3 +77,12 @@ def spreadsheet_safe(value: Any) -> Any:
     if isinstance(value, list | dict):
         return msgspec.json.encode(value).decode()
     return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
+
+
+def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list({column: None for row in rows for column in row}), lineterminator="\n")
+    if rows:
+        writer.writeheader()
+    writer.writerows({column: spreadsheet_safe(value) for column, value in row.items()} for row in rows)
+    return text.getvalue()

@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from cognival.files import csv_text
 from cognival.parameters import Help
-from cognival.report.cells import csv_text, format_cell
+from cognival.report.cells import format_cell
 
 Format = Annotated[Literal["table", "json", "csv"], Help("How to print the table.")]
 

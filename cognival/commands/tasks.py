@@ -53,8 +53,13 @@ def _run(
     rows = [result.to_row() for result in results]
     columns = ["embedding", "source", *["feature"] * any(result.feature != "all" for result in results)]
     columns += [*metrics, "score_low", "score_high", "baseline_score"]
-    columns += [name for name in declared.columns if any(row.get(name) is not None for row in rows)]
+    extras = [name for name in declared.columns if any(row.get(name) is not None for row in rows)]
+    breakdowns = [name for name in extras if any(isinstance(row.get(name), list) for row in rows)]
+    columns += [name for name in extras if name not in breakdowns]
     print_table(rows, format, list(dict.fromkeys([*columns, "coverage", "p_value", "significant"])))
+    for name in breakdowns if format == "table" else []:
+        print()
+        print_table([{"embedding": row["embedding"]} | part for row in rows for part in row[name]], format)
 
 
 def _shared_parameters(*, configuration: Configuration = None, format: Format = "table") -> None:

@@ -1,11 +1,6 @@
 """How a value is written in a table, wherever the table is shown."""
 
-import csv
-import io
-from collections.abc import Mapping, Sequence
 from typing import Any
-
-from cognival.files import spreadsheet_safe
 
 
 def format_cell(column: str, value: Any, precision: int = 3) -> str:
@@ -25,12 +20,3 @@ def format_cell(column: str, value: Any, precision: int = 3) -> str:
     if "mse" in column or "error" in column or "alpha" in column:
         return f"{value:.{max(precision, 1)}g}"
     return f"{value:z.{precision}f}"
-
-
-def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list({column: None for row in rows for column in row}), lineterminator="\n")
-    if rows:
-        writer.writeheader()
-    writer.writerows({column: spreadsheet_safe(value) for column, value in row.items()} for row in rows)
-    return text.getvalue()

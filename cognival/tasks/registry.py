@@ -28,6 +28,8 @@ FOLDER = Path(__file__).parent
 def task(name: str, *, examples: Sequence[str] = (), columns: Sequence[str] = ()) -> Callable[[F], F]:
     """Mark a function as the command `task NAME`. `columns` are the extras that its table shows.
 
+    An extra that is a list of rows gets a table of its own.
+
     The arguments must be literals. They are read from the source, so that the shell starts without NumPy.
     """
     return lambda function: function

@@ -9,7 +9,7 @@ from typing import Annotated
 from cognival.data.downloads import fetch, is_address
 from cognival.data.embedding import Embedding
 from cognival.errors import CognivalError, unknown_name
-from cognival.files import atomic_write
+from cognival.files import atomic_write, digest
 from cognival.parameters import Help
 from cognival.tasks.catalogue import catalogue
 
@@ -78,3 +78,9 @@ def path_name(name: str) -> str:
 
 def _stem(path: Path) -> str:
     return path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
+
+
+def file_stem(name: str) -> str:
+    """A system's name as a file's. A long one keeps its end, where a folder's checkpoints differ."""
+    safe = re.sub(r"[^\w+@.-]+", "_", name)
+    return safe if len(safe) <= 60 else f"{digest(name)[:8]}_{safe[-50:]}"
