@@ -48,7 +48,7 @@ def pieces(folder, text):
 
 def states(folder, ids):
     """Layers x tokens x dimensions, by transformers alone."""
-    tokenizer, model = plain(folder)
+    _, model = plain(folder)
     before, after = {"gpt2": ([50256], []), "bert": ([101], [102]), "t5": ([], [1])}[model.config.model_type]
     found = model(torch.tensor([before + ids + after]), output_hidden_states=True).hidden_states
     return torch.cat(found)[:, len(before) : len(before) + len(ids)].numpy()

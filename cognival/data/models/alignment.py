@@ -36,7 +36,7 @@ class Batch:
 
 
 def align(reader: Reader, spans: Sequence[Span], *, with_space: bool = False) -> Iterator[Aligned]:
-    """Words with no token but unknown ones are left out. `with_space` adds a lone space token before a word."""
+    """Words with only unknown tokens are left out. `with_space` adds a lone space token before a word."""
     rows_of = defaultdict(list)
     for row, span in enumerate(spans):
         rows_of[span.text].append(row)
@@ -75,7 +75,7 @@ def batches(reader: Reader, aligned: Sequence[Aligned], opening: list[int]) -> I
 def _windows(
     reader: Reader, text: Aligned, opening: list[int]
 ) -> Iterator[tuple[list[int], np.ndarray, np.ndarray]]:
-    """Windows overlap by half. A token is read in the one that gives it most of the context that it can use."""
+    """Windows overlap by half. Each token is read in one that gives it context on the sides that it sees."""
     counts = text.last - text.first
     rows = text.rows.repeat(counts)
     tokens = np.arange(counts.sum()) + (text.last - counts.cumsum()).repeat(counts)

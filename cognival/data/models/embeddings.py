@@ -20,7 +20,7 @@ from cognival.errors import CognivalError
 from cognival.files import atomic_write, digest, read_json, write_json
 
 RECIPE = 1
-"""Raise this when a change to this package changes the vectors, so that stored ones are not used."""
+"""Raise this when new code changes a model's vectors or answers, so that stored ones are not used."""
 
 Allocate = Callable[[tuple[int, int, int]], np.ndarray]
 
@@ -38,10 +38,17 @@ class ModelEmbedding(Embedding):
     def describe(self) -> dict[str, Any]:
         return {"origin": self.checkpoint.location, "revision": self.checkpoint.revision}
 
+    def answers_folder(self, *settings: Any) -> Path:
+        """A place for what these weights give under these settings."""
+        return self.cache / self._key(*settings)
+
+    def _key(self, *settings: Any) -> str:
+        return digest(RECIPE, version("transformers"), self.checkpoint.revision, *settings)
+
     def embed(self, words: Words, request: Request) -> Vectors:
         context = {"auto": "text"}.get(request.context, request.context) if words.context else "word"
         method = {"revision": self.checkpoint.revision, "context": context, **self._settings(words, request)}
-        key = digest(RECIPE, version("transformers"), method, request.layer, words.words, words.context)
+        key = self._key(method, request.layer, words.words, words.context)
         values, about = self.cache / f"{key}.npy", self.cache / f"{key}.json"
         with suppress(OSError, ValueError, EOFError, CognivalError):  # Absent or damaged: made anew below.
             return _read(values, about)

@@ -42,6 +42,7 @@ def load_part(loader: str, checkpoint: Checkpoint, role: str = "a model", **opti
         ) from None
 
 
+@lru_cache(maxsize=1)
 def load_tokenizer(checkpoint: Checkpoint) -> Any:
     tokenizer = load_part("AutoTokenizer", checkpoint)
     # For a folder without tokenizer files, transformers makes one that knows only its special tokens.

@@ -77,11 +77,10 @@ class Reader:
 
     @property
     def opening(self) -> list[int]:
-        """The tokens before a text. A causal model always gets one, since its first position is unlike any other."""
+        """The tokens before a text. A causal model always gets one: its first position is unlike others."""
         if self.prefix or not self.causal:
             return self.prefix
-        starts = (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id)
-        return [token for token in starts if token is not None][:1]
+        return start_token(self.tokenizer)
 
     def encode(self, texts: str | list[str]) -> Any:
         """Text such as `[SEP]` stays text."""
@@ -117,6 +116,11 @@ class Reader:
         with self._blocks[layers[0]].register_forward_pre_hook(stop, with_kwargs=True), suppress(_Reached):
             return [self._all_states(ids)[layers[0]]]
         return reached
+
+
+def start_token(tokenizer: Any) -> list[int]:
+    """What stood before a text in training: the beginning token, else the end of the text before."""
+    return [token for token in (tokenizer.bos_token_id, tokenizer.eos_token_id) if token is not None][:1]
 
 
 @torch.inference_mode()
