@@ -46,7 +46,7 @@ def evaluate(
     source_list = _sources(materials, sources, pick(options, SourceOptions))
     if "features" in options and any(each in known_sources for each in _given_names(sources)):
         experiment.setdefault("cognitive_features", options["features"])
-    embedding_list = _embeddings(materials, embeddings, pick(options, VectorOptions))
+    embedding_list = gather_embeddings(materials, embeddings, pick(options, VectorOptions))
 
     def configure(config: Config) -> Config:
         for field, value in pick(options, ConfigOptions).items():
@@ -69,11 +69,11 @@ def evaluate(
     return run
 
 
-def _embeddings(materials: Materials, given: Any, options: VectorOptions) -> list[str]:
+def gather_embeddings(materials: Materials, given: Any, options: VectorOptions) -> list[str]:
     names = []
     for name, each in _named(given, "embedding"):
         if not _is_reference(each):
-            from cognival.data.vectors.memory import from_memory
+            from cognival.data.vectors.objects import from_memory
 
             materials.embeddings[name] = from_memory(name, each)
             names.append(name)
@@ -98,7 +98,7 @@ def _sources(materials: Materials, given: Any, options: SourceOptions) -> list[s
                 else resolve_source(materials.home, os.fspath(each), **options)
             )
         else:
-            from cognival.data.sources.frames import sources_from_frame
+            from cognival.data.sources import sources_from_frame
 
             made = sources_from_frame(name, each, **options)
             materials.datasets[made[0].dataset] = made

@@ -38,8 +38,6 @@ def similarity(
 
     The score is Spearman's correlation over the pairs whose words both have a vector.
     """
-    if not embeddings:
-        raise CognivalError("embeddings= needs at least one name.")
     sets = [(data, read_pairs(data.path, rating_column)) for data in workspace.all_data(pairs, "similarity")]
     return [
         _score(embedding, data, rated, layer)
@@ -49,42 +47,42 @@ def similarity(
 
 
 def _score(embedding: Embedding, data: Data, pairs: Pairs, layer: int) -> Scored:
-    if len(np.unique(pairs.ratings)) < 2:
-        raise CognivalError(f"{data.path} needs ratings that differ.")
     vectors = word_vectors(embedding, pairs.words, layer)
-    cosines = vectors.cosines(pairs.first, pairs.second)
-    covered = np.flatnonzero(~np.isnan(cosines))
+    result, record = score_pairs(embedding.name, data.name, pairs, vectors.cosines(pairs.first, pairs.second))
+    result.layer = vectors.layer
+    result.extras |= {"citation": data.citation} | vectors.method
+    return result, record
+
+
+def score_pairs(system: str, dataset: str, pairs: Pairs, cosines: np.ndarray) -> Scored:
+    """A pair whose cosine is NaN is not covered."""
+    covered, labels = np.flatnonzero(~np.isnan(cosines)), pairs.labels()
     cosines, ratings = cosines[covered], pairs.ratings[covered]
     if len(covered) < MIN_PAIRS:
         raise CognivalError(
-            f"'{embedding.name}' has both words of {len(covered)} of the {len(pairs.ratings):,} pairs in "
-            f"{data.path}. A correlation needs at least {MIN_PAIRS}."
+            f"'{system}' has both words of {len(covered)} of the {len(labels):,} pairs in {dataset}. "
+            f"A correlation needs at least {MIN_PAIRS}."
         )
     if not np.ptp(cosines) or not np.ptp(ratings):
         raise CognivalError(
-            f"The pairs of {data.path} that '{embedding.name}' covers all have the same "
+            f"The pairs of {dataset} that '{system}' covers all have the same "
             f"{'rating' if np.ptp(cosines) else 'cosine'}, so there is no correlation."
         )
-    labels = pairs.labels()
     result, record = score_correlation(
         task="similarity",
-        system=embedding.name,
-        dataset=data.name,
+        system=system,
+        dataset=dataset,
         items=[labels[pair] for pair in covered.tolist()],
-        credit=pair_credit(cosines, ratings, pairs.first[covered], pairs.second[covered]),
+        credit=_credit(cosines, ratings, pairs.first[covered], pairs.second[covered]),
         coverage=len(covered) / len(labels),
-        extras={"pairs": len(covered), "unrated_pairs": pairs.unrated, "citation": data.citation}
-        | vectors.method,
+        extras={"pairs": len(covered), "unrated_pairs": pairs.unrated},
     )
-    result.layer = vectors.layer
     # A few pairs in perfect order have no jackknife spread, but chance orders them so quite often.
     result.p_value = max(result.p_value or 0, float(ndtr(-(result.score or 0) * np.sqrt(len(covered) - 1))))
     return result, record
 
 
-def pair_credit(
-    cosines: np.ndarray, ratings: np.ndarray, first: np.ndarray, second: np.ndarray
-) -> np.ndarray:
+def _credit(cosines: np.ndarray, ratings: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Pseudo-values, spread to allow for pairs that share a word, and so err together."""
     credit = spearman_pseudo_values(cosines, ratings)
     deviations = credit - credit.mean()

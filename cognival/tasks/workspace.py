@@ -33,7 +33,7 @@ class Workspace:
     """For what can be computed again, such as the scores of an interrupted run."""
     downloads: Path
     open_embeddings: Callable[[list[str]], list[Embedding]]
-    """Opens what `embeddings=` names, importing it if need be."""
+    """Opens the names in the task's `embeddings` parameter."""
     outputs: Path
     """Where files for the user go when no folder is named."""
 

@@ -164,7 +164,7 @@ class Players:
 
 
 class _Adam:
-    """torch's fused Adam for one agent. The optimiser classes take longer to import than a small game does."""
+    """torch's fused Adam for one agent. Setting up torch.optim.Adam takes longer than a small game."""
 
     def __init__(self, agents: Agents, agent: str, rate: float) -> None:
         weights = [weight for name, weight in agents.named_parameters() if name.startswith(agent)]

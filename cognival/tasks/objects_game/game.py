@@ -1,18 +1,12 @@
 """The command that plays the game over one or more seeds, and scores the test trials."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Unpack
 
-import numpy as np
-
 from cognival.errors import CognivalError
-from cognival.files import digest
 from cognival.parameters import Help
 from cognival.progress import note
 from cognival.scores import Scored
-from cognival.stats.estimates import from_influence, mean_estimate
-from cognival.stats.groups import group_sums, label_ids
 from cognival.tasks.cosines import Layer
 from cognival.tasks.objects_game.lineups import Game, draw_game, load_game, save_game
 from cognival.tasks.objects_game.messages import (
@@ -24,13 +18,12 @@ from cognival.tasks.objects_game.messages import (
     write_messages,
 )
 from cognival.tasks.objects_game.options import GameOptions, with_defaults
+from cognival.tasks.objects_game.outcomes import Outcome, score_outcomes
 from cognival.tasks.objects_game.words import WordGame, read_words, word_game
 from cognival.tasks.pairs import RatingColumn, read_pairs
 from cognival.tasks.registry import task
-from cognival.tasks.scoring import numbered, score_items, widen
 from cognival.tasks.workspace import OptionalEmbeddings, Workspace, path_name
 
-CITATION = "Kharitonov, Chaabouni, Bouchacourt & Baroni (2019), EGG, EMNLP"
 SEEDS_FOR_WORDS = 3
 EXCLUSIVE = [
     ("load_data_path", "perceptual_dimensions"),
@@ -39,14 +32,6 @@ EXCLUSIVE = [
     ("embeddings", "perceptual_dimensions"),
     ("embeddings", "dump_data_folder"),
 ]
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """One seed's test."""
-
-    trials: Trials
-    measures: dict[str, Any]
 
 
 @task(
@@ -84,7 +69,7 @@ def objects_game(
     )
     if messages:
         trials = read_messages(messages)
-        return [_score(messages.stem, "message-file", [Outcome(trials, information(trials))])]
+        return [score_outcomes(messages.stem, "message-file", [Outcome(trials, information(trials))])]
     options = with_defaults(given)
     if not embeddings:
         return _play_attributes(options, seeds or 1)
@@ -118,7 +103,7 @@ def _play_attributes(options: GameOptions, seeds: int) -> list[Scored]:
     if not (outcomes := _play(game, options, seeds)):
         return []
     system = "{sender_cell}-{receiver_cell}-vocab{vocab_size}-len{max_len}".format(**options)
-    result, record = _score(system, f"{game.name}-{game.n_distractors}-distractors", outcomes)
+    result, record = score_outcomes(system, f"{game.name}-{game.n_distractors}-distractors", outcomes)
     result.coverage = result.words / len(game.splits["test"].labels)
     if options["max_len"] == 1 and "load_data_path" not in options:
         result.extras["smart_baselines"] = [
@@ -135,7 +120,7 @@ def _play_words(system: str, words: WordGame, options: GameOptions, seeds: int) 
     targets = [
         words.words[row] for row in words.game.splits["test"].targets[: len(outcomes[0].trials.labels)]
     ]
-    result, record = _score(
+    result, record = score_outcomes(
         system, f"{words.game.name}-{words.game.n_distractors}-distractors", outcomes, targets
     )
     result.coverage, result.layer = words.coverage, words.vectors.layer
@@ -147,7 +132,8 @@ def _play(game: Game, options: GameOptions, seeds: int, words: WordGame | None =
     for name, split in game.splits.items():
         if len(split.labels) < options["batch_size"]:
             raise CognivalError(
-                f"The {name} split has {len(split.labels)} line-ups, fewer than batch-size={options['batch_size']}."
+                f"The {name} split has {len(split.labels)} line-ups, "
+                f"fewer than batch-size={options['batch_size']}."
             )
     from cognival.tasks.objects_game.agents import Players, seeded
 
@@ -178,58 +164,6 @@ def _play(game: Game, options: GameOptions, seeds: int, words: WordGame | None =
     if outcomes and (dropped := len(test.labels) % options["batch_size"]):
         note(f"As in the original, the last {dropped} test line-ups fill no batch and are not played.")
     return outcomes
-
-
-def _score(system: str, dataset: str, outcomes: list[Outcome], words: list[str] | None = None) -> Scored:
-    """An item is a trial: known by its line-up or, since embeddings cover different words, by its target."""
-    lineups, labels = outcomes[0].trials.lineups, outcomes[0].trials.labels
-    names = words or [
-        f"line-up {digest(lineup.astype(float), int(label))[:12]}"
-        for lineup, label in zip(lineups, labels, strict=True)
-    ]
-    correct = np.array([outcome.trials.correct for outcome in outcomes], float)
-    by_seed = [outcome.measures | {"accuracy": float(outcome.trials.correct.mean())} for outcome in outcomes]
-    result, record = score_items(
-        task="objects-game",
-        system=system,
-        dataset=dataset,
-        metric="accuracy",
-        items=numbered(names),
-        groups=names,
-        credit=_credit(correct, label_ids(names)),
-        baseline_credit=np.full(len(names), 1 / lineups.shape[1]),
-        extras=_over_seeds(by_seed) | {"citation": CITATION},
-    )
-    if result.score_low is not None and result.score_high is not None:
-        result.score_low, result.score_high = max(result.score_low, 0), min(result.score_high, 1)
-    return result, record
-
-
-def _credit(correct: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Each trial's mean over seeds, spread so that the interval allows for the choice of seeds too."""
-    credit = correct.mean(axis=0)
-    mean, (_, high) = float(credit.mean()), mean_estimate(credit, groups).interval()
-    if len(correct) == 1 or high is None or high <= mean:
-        return credit
-    of_trials, of_seeds = (
-        group_sums(credit - mean, groups) / len(credit),
-        (correct.mean(axis=1) - mean) / len(correct),
-    )
-    _, wider = from_influence(mean, of_trials, of_seeds).interval()
-    return widen(credit, max(1, ((wider or high) - mean) / (high - mean)))
-
-
-def _over_seeds(by_seed: list[dict[str, Any]]) -> dict[str, Any]:
-    """One seed's measures as they are. For several, their means and standard deviations, and each seed's own."""
-    if len(by_seed) == 1:
-        return by_seed[0]
-    summary: dict[str, Any] = {}
-    for name in (name for name in by_seed[0] if name not in ("seed", "validation")):
-        values = [measures[name] for measures in by_seed if measures[name] is not None]
-        summary[name] = np.mean(values, axis=0).tolist() if values else None
-        if name.endswith(("accuracy", "message_entropy", "similarity")):
-            summary[f"{name}_sd"] = float(np.std(values, ddof=1)) if len(values) > 1 else None
-    return summary | {"seeds": by_seed}
 
 
 def one_attribute_accuracy(values: int, distractors: int) -> float:

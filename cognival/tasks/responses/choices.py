@@ -93,12 +93,13 @@ class Comparison:
         human, options = self.study.human.values[self.rows], self.answers.scores.shape[1]
         if options > human.shape[1]:
             raise CognivalError(
-                f"'{self.answers.system}' scores {options} options, but {self.study.dataset} has {human.shape[1]}."
+                f"'{self.answers.system}' scores {options} options, "
+                f"but {self.study.dataset} has {human.shape[1]}."
             )
         if (beyond := human[:, options:].any(axis=1)).any():
             raise CognivalError(
-                f"'{self.answers.system}' scores {options} options, but people chose a later one for the item "
-                f"'{self.answers.items[self.item[beyond.argmax()]]}' of {self.study.dataset}."
+                f"'{self.answers.system}' scores {options} options, but people chose a later one for "
+                f"the item '{self.answers.items[self.item[beyond.argmax()]]}' of {self.study.dataset}."
             )
         return human[:, :options]
 

@@ -76,7 +76,8 @@ class Levante:
                     else ""
                 )
                 raise CognivalError(
-                    f"{path} has {len(scores):,} rows, but {trials.table.origin} has {len(items):,} items.{lacking}"
+                    f"{path} has {len(scores):,} rows, "
+                    f"but {trials.table.origin} has {len(items):,} items.{lacking}"
                 )
             answers.append(Answers(model, items, check_scores(path, scores, items)))
         return answers
