@@ -202,7 +202,7 @@ def _delete_whole(context: Context, name: str, yes: bool) -> None:
     note(f"Deleted the configuration '{name}'. Its stored runs are kept: `results configuration={name}`.")
 
 
-@command("config import")
+@command("config import", examples=["config import original-tool/demo_config.json name=original"])
 def import_config(
     context: Context,
     path: Annotated[Path, Help("A configuration file of the original CogniVal.")],

@@ -75,9 +75,8 @@ def configure_experiments(
         for step in steps:
             _apply(home, config, step)
     added = len(config.experiments) - before
-    note(
-        f"'{name}' has {count_experiments(len(config.experiments))}: {added} added, {len(pairs) - added} updated."
-    )
+    total = count_experiments(len(config.experiments))
+    note(f"'{name}' has {total}: {added} added, {len(pairs) - added} updated.")
 
 
 def _apply(home: Home, config: Config, step: Step) -> None:

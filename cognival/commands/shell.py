@@ -19,7 +19,7 @@ from cognival.session.home import Home
 READ_ONLY_FLAGS = {"vi": "-R", "vim": "-R", "nvim": "-R", "gvim": "-R", "view": "-R", "nano": "--view"}
 
 
-@command("quit", aliases=["exit", "q"])
+@command("quit", aliases=["exit", "q"], examples=["quit"])
 def leave(context: Context) -> None:
     """Leave the shell, or end a script."""
     sys.exit(0)

@@ -2,10 +2,10 @@
 
 import logging
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
+from time import monotonic
 from typing import Any
 
 from cognival import progress
@@ -76,13 +76,13 @@ def _live_area() -> Any:
 @contextmanager
 def _plain_lines(description: str, total: float | None) -> Iterator[progress.Advance]:
     """For a log file: nothing while the work is quick, then a line now and then."""
-    start = shown = time.monotonic()
+    start = shown = monotonic()
     done = 0.0
 
     def advance(amount: float) -> None:
         nonlocal done, shown
         done += amount
-        now = time.monotonic()
+        now = monotonic()
         if now - shown < SECONDS_BETWEEN_LINES:
             return
         shown = now

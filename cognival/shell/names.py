@@ -2,13 +2,18 @@
 
 import re
 from collections.abc import Callable, Mapping
+from typing import get_args
 
 from cognival.commands.context import Context
 from cognival.commands.registry import all_commands, subcommands
+from cognival.data.sources.catalogue import entries_by_name
 from cognival.data.vectors.catalogue import catalogue
+from cognival.options import Modality
 from cognival.session.configs import config_names
 from cognival.session.embeddings import embedding_names
+from cognival.session.source_store import source_store
 from cognival.session.sources import expand_sources, source_columns, source_names
+from cognival.tasks.registry import all_tasks
 
 Given = Mapping[str, str]
 
@@ -19,8 +24,10 @@ def typed_items(text: str) -> list[str]:
 
 
 def _features(context: Context, given: Given) -> list[str]:
-    named = typed_items(given.get("cognitive_sources", ""))
-    sources = expand_sources(context.home, named or None)
+    if "path" in given:  # A file that is being imported has columns of its own.
+        return []
+    named = [name for name in typed_items(given.get("cognitive_sources", "")) if name != "all"]
+    sources = expand_sources(context.home, named) if named else source_names(context.home)
     return list({column: None for source in sources for column in source_columns(context.home, source)})
 
 
@@ -30,7 +37,11 @@ NAMES: dict[str, Callable[[Context, Given], list[str]]] = {
     "configurations": lambda context, given: config_names(context.home),
     "embeddings": lambda context, given: [*embedding_names(context.home), "lexical"],
     "catalogue": lambda context, given: list(catalogue()),
-    "sources": lambda context, given: source_names(context.home),
+    "sources": lambda context, given: sorted(
+        {*source_store(context.home).names(), *source_names(context.home)}
+    ),
+    "public sources": lambda context, given: list(entries_by_name()),
+    "modalities": lambda context, given: [*get_args(Modality), *all_tasks()],
     "features": _features,
     "home": lambda context, given: [*(f"configs/{name}.json" for name in config_names(context.home)), "runs"],
 }

@@ -7,9 +7,11 @@ from functools import partial
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
+from prompt_toolkit.completion import CompleteEvent, get_common_complete_suffix
 from prompt_toolkit.document import Document
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.lexers import Lexer
 
 from cognival import __version__
@@ -71,9 +73,33 @@ def _session(context: Context) -> PromptSession[str]:
         auto_suggest=AutoSuggestFromHistory(),
         completer=ExpectationCompleter(context, expect),
         complete_in_thread=True,
+        key_bindings=_keys(),
         lexer=_Colours(),
         style=STYLE,
     )
+
+
+def _keys() -> KeyBindings:
+    keys = KeyBindings()
+
+    @keys.add("tab")
+    def complete(event: KeyPressEvent) -> None:
+        # The standard binding loses a Tab that comes while the menu for the last letter is being made.
+        buffer = event.current_buffer
+        if buffer.complete_state and buffer.complete_state.current_completion:
+            buffer.complete_next()
+            return
+        found = list(buffer.completer.get_completions(buffer.document, CompleteEvent()))
+        if len(found) == 1:
+            buffer.apply_completion(found[0])
+        elif common := get_common_complete_suffix(buffer.document, found):
+            buffer.insert_text(common)
+        elif buffer.complete_state:
+            buffer.complete_next()
+        else:
+            buffer.start_completion()
+
+    return keys
 
 
 def _history(home: Home) -> History:

@@ -1,0 +1,85 @@
+"""Every example of a command, and every `cognival` or `python` block of the manual, is run."""
+
+import gzip
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from cognival.commands.reference import reference_page
+from cognival.commands.registry import all_commands
+
+ROOT = Path(__file__).parents[1]
+REFERENCE = ROOT / "docs" / "commands.md"
+BLOCK = re.compile(r"^```(cognival|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+    if page != REFERENCE and BLOCK.search(page.read_text())
+]
+STUDY = """
+    import embeddings vectors.txt name=mine
+    import cognitive-sources source=lab path=lab.csv modality=eye-tracking
+    config open study
+    config experiment embeddings=[mine, lexical] cognitive-sources=[eye-tracking_lab] layers=[]
+    run processes=1
+"""
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory, shared, glove_file):
+    """The files that examples may name: vectors, gaze on 150 words, and the real data."""
+    folder = tmp_path_factory.mktemp("inputs")
+    (folder / "vectors.txt").write_bytes(gzip.decompress(glove_file.read_bytes()))
+    table = (shared / "cognival" / "eye-tracking" / "zuco_scaled.txt").read_text()
+    header, *rows = (line.split() for line in table.splitlines())
+    rows = [header, *[row for row in rows if row[0].isalpha()][::20][:150]]
+    places = [header.index(name) for name in ("word", "FFD", "TRT")]
+    (folder / "lab.csv").write_text("".join(",".join(row[i] for i in places) + "\n" for row in rows))
+    for data in filter(Path.is_dir, shared.iterdir()):
+        (folder / data.name).symlink_to(data)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def study_home(tmp_path_factory, inputs, cli):
+    root = tmp_path_factory.mktemp("study")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("COGNIVAL_HOME", str(root))
+        patch.chdir(inputs)
+        outcome = cli(STUDY)
+    assert outcome.status == 0, outcome.err
+    return root
+
+
+@pytest.fixture
+def folder(inputs, tmp_path, monkeypatch):
+    shutil.copytree(inputs, tmp_path, symlinks=True, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("webbrowser.open", lambda *arguments, **options: True)
+
+
+@pytest.mark.parametrize("name", all_commands())
+def test_the_examples_of_a_command(name, folder, study_home, home, cli):
+    examples = all_commands()[name].examples
+    assert any(name in example for example in examples), f"`{name}` needs an example"
+    shutil.copytree(study_home, home.root)
+    outcome = cli("\n".join(examples))
+    assert outcome.status == 0, outcome.err
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_the_blocks_of_a_page(page, folder, cli):
+    namespace = {"__name__": "example"}
+    for language, block in BLOCK.findall(page.read_text()):
+        if language == "python":
+            exec(compile(block, str(page), "exec"), namespace)
+        else:
+            outcome = cli(block)
+            assert outcome.status == 0, f"{block}\n{outcome.err}"
+
+
+def test_the_reference_page_is_current():
+    advice = "Run: python -m cognival.commands.reference > docs/commands.md"
+    assert REFERENCE.read_text() == reference_page() + "\n", advice
