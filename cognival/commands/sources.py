@@ -36,6 +36,7 @@ def import_sources(
         Help(
             "A name for your data, a name in the catalogue, or cognival.",
             "cognival, or from path",
+            complete="public sources",
             aliases=("name",),
         ),
     ] = None,
