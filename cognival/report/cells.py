@@ -20,3 +20,8 @@ def format_cell(column: str, value: Any, precision: int = 3) -> str:
     if "mse" in column or "error" in column or "alpha" in column:
         return f"{value:.{max(precision, 1)}g}"
     return f"{value:z.{precision}f}"
+
+
+def printable(text: str) -> str:
+    """Text from a user's file must not steer the terminal, or break a page."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

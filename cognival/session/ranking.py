@@ -84,7 +84,7 @@ class _Field:
         self.results = results
         self.systems = list(dict.fromkeys(result.system for result in results))
         self.pools: list[tuple[Result, Pool]] = []
-        for rivals in _grouped(results, lambda result: (result.modality, result.source, result.feature)):
+        for rivals in grouped(results, lambda result: (result.modality, result.source, result.feature)):
             by_system = {result.system: result for result in rivals}
             if len(by_system) < len(self.systems):
                 continue
@@ -96,7 +96,7 @@ class _Field:
 
     def overall(self) -> Pool:
         """Each data set counts once, however many participants and features it has."""
-        datasets = _grouped(self.pools, lambda each: each[0].dataset)
+        datasets = grouped(self.pools, lambda each: each[0].dataset)
         return average([average([pool for _, pool in dataset]) for dataset in datasets])
 
 
@@ -106,7 +106,7 @@ def leaderboard(run: Run, results: Sequence[Result], criteria: Criteria) -> Lead
     for modality, contest in _contests(run, results):
         if not contest.pools:
             progress.warn(f"The embeddings share no scored words in {modality}, so they are not ranked.")
-            for own in _grouped(contest.results, lambda result: result.system):
+            for own in grouped(contest.results, lambda result: result.system):
                 if (alone := _Field(run, own)).pools:
                     board.standings.append(_standing(modality, alone, alone.overall(), 0, None))
             continue
@@ -156,7 +156,7 @@ def compare(run: Run, results: Sequence[Result], a: str, b: str, criteria: Crite
 
 def _contests(run: Run, results: Sequence[Result]) -> Iterable[tuple[str, _Field]]:
     scored = [result for result in results if result.record]
-    fields = [_Field(run, own) for own in _grouped(scored, lambda result: (result.modality, result.metric))]
+    fields = [_Field(run, own) for own in grouped(scored, lambda result: (result.modality, result.metric))]
     yield from ((each.results[0].modality, each) for each in fields)
     complete = [each for each in fields if each.results[0].metric == "r2"]
     if len(complete) > 1 and all(each.systems == complete[0].systems and each.pools for each in complete):
@@ -171,10 +171,12 @@ def _standing(modality: str, contest: _Field, pool: Pool, system: int, rank: int
     own = [result for result in contest.results if result.system == contest.systems[system]]
     shared = {(result.source, result.feature) for result, _ in contest.pools}
     ranked = [result for result in own if (result.source, result.feature) in shared]
-    datasets = _grouped(ranked, lambda result: result.dataset)
+    datasets = grouped(ranked, lambda result: result.dataset)
 
     def by_dataset(name: str) -> float | None:
-        return _mean([_mean([getattr(result, name) for result in dataset]) for dataset in datasets])
+        return complete_mean(
+            [complete_mean([getattr(result, name) for result in dataset]) for dataset in datasets]
+        )
 
     estimate = pool.estimate(system)
     low, high = estimate.interval()
@@ -193,8 +195,8 @@ def _standing(modality: str, contest: _Field, pool: Pool, system: int, rank: int
         ceiling_r2=by_dataset("ceiling_r2"),
         coverage=by_dataset("coverage"),
         datasets=len(datasets),
-        mse=_mean([result.mse for result in own]) if one_unit else None,
-        baseline_mse=_mean([result.baseline_mse for result in own]) if one_unit else None,
+        mse=complete_mean([result.mse for result in own]) if one_unit else None,
+        baseline_mse=complete_mean([result.baseline_mse for result in own]) if one_unit else None,
         significant=sum(verdicts) if verdicts else None,
         hypotheses=len(verdicts or own),
         significance=f"{sum(verdicts)}/{len(verdicts)}" if verdicts else None,
@@ -232,13 +234,13 @@ def _decide(family: list[Comparison], criteria: Criteria, higher_is_better: bool
             row.better = row.a if (row.difference > 0) == higher_is_better else row.b
 
 
-def _mean(values: list[float | None]) -> float | None:
+def complete_mean(values: list[float | None]) -> float | None:
     """None unless every value is there: a mean of some would not compare with the score beside it."""
     present = [value for value in values if value is not None]
     return fmean(present) if present and len(present) == len(values) else None
 
 
-def _grouped(things: Iterable[T], key: Callable[[T], object]) -> list[list[T]]:
+def grouped(things: Iterable[T], key: Callable[[T], object]) -> list[list[T]]:
     groups = defaultdict(list)
     for thing in things:
         groups[key(thing)].append(thing)

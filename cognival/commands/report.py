@@ -1,0 +1,48 @@
+"""The `report` command."""
+
+from pathlib import Path
+from typing import Annotated, Unpack
+
+from cognival.commands.context import Configuration, Context
+from cognival.commands.registry import command
+from cognival.commands.results import RunId
+from cognival.parameters import Help
+from cognival.progress import note, warn
+from cognival.report.options import ReportOptions
+
+
+@command("report", examples=["report", "report pdf=True output=paper alpha=0.05 include-history-plots=True"])
+def report(
+    context: Context,
+    *,
+    run_id: RunId = 0,
+    open_html: Annotated[bool, Help("Write the HTML page and open it.")] = False,
+    open_pdf: Annotated[bool, Help("Write the PDF and open it.")] = False,
+    configuration: Configuration = None,
+    **options: Unpack[ReportOptions],
+) -> None:
+    """Write a run's report: one HTML page, a PDF if asked for, and each figure as SVG and PDF.
+
+    It prints the paths. Writing a run's report again replaces its earlier files, but no other file.
+    """
+    from cognival.report.writing import write_report
+    from cognival.session.runs import load_run
+
+    if open_html:
+        options["html"] = True
+    if open_pdf:
+        options["pdf"] = True
+    files = write_report(load_run(context.home, context.configuration(configuration), run_id), **options)
+    for path, opened in ((files.html, open_html), (files.pdf, open_pdf)):
+        if path:
+            print(path)
+            if opened:
+                _open(path)
+    note(f"The figures are in {files.figures}")
+
+
+def _open(path: Path) -> None:
+    import webbrowser
+
+    if not webbrowser.open(path.as_uri()):
+        warn(f"No program was found to open {path.name}.")

@@ -1,0 +1,115 @@
+"""The first section: what the tests support, in plain sentences, and the leaderboard."""
+
+from dataclasses import asdict
+
+from cognival.report.findings import Contest, Findings, count, listed
+from cognival.report.model import INTERVAL, Block, Bullets, Paragraph, Section, Table
+from cognival.session.ranking import Standing
+
+RIVALS = {
+    "calibrated": "both random vectors and the training mean",
+    "paper": "random vectors",
+    "task": "the baseline",
+}
+CORRECTIONS = {
+    "bonferroni": "Bonferroni correction",
+    "holm": "Holm correction",
+    "fdr": "Benjamini–Hochberg correction",
+    "none": "no correction",
+}
+PAPER_WARNING = (
+    "The paper protocol's test responds to the scale of the vectors, so even noise can pass it. Read R² beside "
+    "it: below 0, the prediction is worse than the training mean."
+)
+
+
+def answer_section(findings: Findings) -> Section:
+    items = [(contest.title, " ".join(_sentences(findings, contest))) for contest in findings.contests]
+    if findings.overall and len(findings.overall.standings) > 1:
+        items.insert(0, (findings.overall.title, _ranking(findings, findings.overall)))
+    blocks: list[Block] = [Bullets(items), Paragraph(_terms(findings))] if items else []
+    if findings.protocol == "paper":
+        blocks.append(Paragraph(PAPER_WARNING))
+    if problems := sum(not result.record for result in findings.results):
+        total = count(len(findings.results), "hypothesis", "hypotheses")
+        blocks.append(Paragraph(f"No score for {problems:,} of {total}: Details gives the causes."))
+    return Section("The answer", blocks + _leaderboard(findings))
+
+
+def _sentences(findings: Findings, contest: Contest) -> list[str]:
+    if not contest.standings:
+        return ["Too few items were scored for a summary."]
+    leader, *others = contest.standings
+    if leader.rank is None:
+        return ["The embeddings share no scored words, so they are not ranked."] + [
+            f"{standing.embedding} {_verdict(findings, standing)}." for standing in contest.standings[:4]
+        ]
+    sentences = [_ranking(findings, contest), f"It {_verdict(findings, leader)}."]
+    if never := [standing.embedding for standing in others if standing.significant == 0]:
+        sentences.append(f"No result is significant for {listed(never, 4, 'or')}.")
+    if leader.control_r2 is not None:
+        sentences.append(f"The controls alone reach an R² of {findings.number(leader.control_r2)}.")
+    return sentences
+
+
+def _ranking(findings: Findings, contest: Contest) -> str:
+    leader, *others = contest.standings
+    score = findings.number(leader.score)
+    if leader.score_low is not None:
+        score += f" ({INTERVAL} {findings.number(leader.score_low)} to {findings.number(leader.score_high)})"
+    if not others:
+        return f"The {contest.metric} of {leader.embedding} is {score}."
+    best = "highest" if contest.results[0].higher_is_better else "lowest"
+    opening = f"The {best} {contest.metric}, {score}, is that of {leader.embedding}"
+    if leader.tied_with:
+        return f"{opening}, but it does not differ significantly from {listed(leader.tied_with, 4, 'or')}."
+    rest = others[0].embedding if len(others) == 1 else f"each of the other {len(others)}"
+    return f"{opening}, which is significantly better than {rest}."
+
+
+def _verdict(findings: Findings, standing: Standing) -> str:
+    rivals, tested = RIVALS[findings.protocol], standing.hypotheses
+    if standing.significant is None:
+        return "has no baselines, so it was not tested against chance"
+    if standing.significant:
+        return f"significantly beats {rivals}" + f" in {standing.significant} of {tested} hypotheses" * (
+            tested > 1
+        )
+    return f"is not shown to beat {rivals}" + f" in any of {tested} hypotheses" * (tested > 1)
+
+
+def _terms(findings: Findings) -> str:
+    criteria = findings.criteria
+    level = f"Significant means p ≤ {criteria.alpha:g}, with {CORRECTIONS[criteria.correction]}."
+    if findings.protocol == "task":
+        return f"A hypothesis is one system on one data set or part of it. {level}"
+    terms = (
+        "R² is the share of variance predicted in held-out words: 0 is no better than the training mean, and 1 "
+        f"is perfect. A hypothesis is one embedding on one feature of one source or participant. {level}"
+    )
+    return terms + " The controls include word length and frequency." * (findings.protocol == "calibrated")
+
+
+def _leaderboard(findings: Findings) -> list[Block]:
+    contests = [findings.overall] if findings.overall else findings.contests
+    rows = [asdict(standing) for contest in contests for standing in contest.standings]
+    if not rows:
+        return []
+    metrics = list(dict.fromkeys(contest.metric for contest in contests))
+    headings = {"modality": "Modality"} if len({row["modality"] for row in rows}) > 1 else {}
+    headings |= {"metric": "Metric"} if len(metrics) > 1 else {}
+    headings |= {
+        "rank": "Rank",
+        "embedding": "Embedding",
+        "score": metrics[0] if len(metrics) == 1 else "Score",
+        "score_low": INTERVAL,
+        "coverage": "Coverage",
+        "significance": "Significant",
+        "tied_with": "Not significantly different from",
+    }
+    caption = "Leaderboard" + " over the modalities of this report" * bool(findings.overall)
+    caption += (
+        ". Ranked embeddings are scored on the items that they all share, and each data set counts once. "
+        "Coverage is the share of a source's items that an embedding could score."
+    )
+    return [Table("leaderboard", caption, headings, rows)]

@@ -1,0 +1,106 @@
+"""The look that all charts share, and their way from matplotlib to SVG."""
+
+import io
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, ParamSpec
+
+import matplotlib.style
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from cognival.report.cells import printable
+
+P = ParamSpec("P")
+
+# Okabe and Ito's colours, which stay apart under colour blindness. Markers tell series apart as well.
+BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
+INK, GREY, FAINT = "#1c2530", "#707880", "#e3e6ea"
+COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, INK)
+MARKERS = "os^DvPX*<>p"
+LONGEST_LABEL = 44
+
+STYLE: dict[Any, Any] = {
+    "font.size": 8.5,
+    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+    "text.parse_math": False,  # A word such as $x$ is not a formula.
+    "svg.fonttype": "none",  # Text stays text, in any script that the viewer has a font for.
+    "svg.hashsalt": "cognival",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.titlesize": 8,
+    "axes.titley": 1.0,
+    "axes.formatter.limits": (-4, 6),
+    "axes.formatter.useoffset": False,
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "lines.markersize": 4.5,
+    "lines.linewidth": 1.2,
+}
+
+
+def chart(draw: Callable[P, Figure]) -> Callable[P, str]:
+    """Make a function that draws a figure return it as SVG, grown to hold all its labels."""
+
+    @wraps(draw)
+    def as_svg(*args: P.args, **kwargs: P.kwargs) -> str:
+        with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+            figure, text = draw(*args, **kwargs), io.StringIO()
+            # bbox_inches="tight" would draw everything twice.
+            bounds = figure.get_tightbbox().padded(0.06)
+            figure.savefig(text, format="svg", dpi=200, bbox_inches=bounds, metadata={"Date": None})
+        return text.getvalue()
+
+    return as_svg
+
+
+def panels(
+    number: int, size: tuple[float, float], gap: tuple[float, float] = (0.75, 0.95), across: int = 3
+) -> tuple[Figure, list[Axes]]:
+    """Axes in rows. Their size and the gaps are in inches; labels lie outside."""
+    across = min(number, across)
+    width = across * (size[0] + gap[0]) - gap[0]
+    height = math.ceil(number / across) * (size[1] + gap[1]) - gap[1]
+    figure = Figure((width, height), dpi=72)
+    FigureCanvasSVG(figure)
+    for place in range(number):
+        row, column = divmod(place, across)
+        left, top = column * (size[0] + gap[0]), height - row * (size[1] + gap[1])
+        axes = figure.add_axes((left / width, (top - size[1]) / height, size[0] / width, size[1] / height))
+        for axis, inches in ((axes.xaxis, size[0] / 0.75), (axes.yaxis, size[1] / 0.4)):
+            axis.set_major_locator(MaxNLocator(max(2, round(inches)), steps=[1, 2, 5, 10]))
+    return figure, figure.axes
+
+
+def label(text: str, longest: int = LONGEST_LABEL) -> str:
+    """A long name loses its middle, since names tend to differ at their ends."""
+    text = printable(text)
+    return text if len(text) <= longest else f"{text[: longest // 2 - 1]}…{text[-(longest // 2) :]}"
+
+
+def name_rows(axes: Axes, names: Sequence[str], shown: bool = True) -> None:
+    """Row 0 is at the top. Plain texts are several times as quick as ticks."""
+    axes.set(ylim=(len(names) - 0.5, -0.5), yticks=[])
+    for row, name in enumerate(names if shown else []):
+        axes.text(-0.02, row, label(name), ha="right", va="center", transform=axes.get_yaxis_transform())
+
+
+def legend_below(figure: Figure, entries: Sequence[tuple[str, Artist]], inches: float = 5.0) -> None:
+    names = [label(name) for name, _ in entries]
+    across = max(1, int(inches / (0.55 + 0.065 * max(map(len, names)))))
+    place = (0.5, -0.45 / figure.get_figheight())
+    handles = [handle for _, handle in entries]
+    figure.legend(handles, names, loc="upper center", bbox_to_anchor=place, ncols=across, columnspacing=1.2)
+
+
+def series_style(number: int) -> dict[str, Any]:
+    return {"color": COLOURS[number % len(COLOURS)], "marker": MARKERS[number % len(MARKERS)]}

@@ -1,0 +1,210 @@
+"""The charts. Each takes numbers and names, and returns SVG."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from cognival.report.canvas import (
+    BLUE,
+    FAINT,
+    GREEN,
+    GREY,
+    INK,
+    VERMILION,
+    chart,
+    label,
+    legend_below,
+    name_rows,
+    panels,
+    series_style,
+)
+from cognival.session.ranking import Standing
+
+ROW_INCHES = 0.23
+TITLE_LETTERS = 28
+NAMED_OUTPUTS = 12
+FAR_BELOW_ZERO = -10
+"""Under the paper protocol an R² can be -1,000. Below this, the axis turns logarithmic."""
+
+
+class Series(NamedTuple):
+    x: Sequence[int]
+    y: Sequence[float | None]
+    low: Sequence[float | None] = ()
+    high: Sequence[float | None] = ()
+
+
+@chart
+def standings_chart(standings: Sequence[Standing], metric: str) -> Figure:
+    figure, (axes,) = panels(1, (3.3, ROW_INCHES * len(standings) + 0.25))
+    rows = np.arange(len(standings))
+
+    def column(name: str) -> np.ndarray:
+        return np.array([getattr(standing, name) for standing in standings], float)
+
+    axes.hlines(rows, 0, 1, color=FAINT, linewidth=0.6, zorder=0, transform=axes.get_yaxis_transform())
+    axes.hlines(rows, column("score_low"), column("score_high"), color=BLUE, linewidth=1.6, zorder=3)
+    entries: list[tuple[str, Artist]] = []
+    for name, field, marker, colour in (
+        ("Embedding", "score", "o", BLUE),
+        ("Baseline", "baseline_score", "x", GREY),
+        ("Controls", "control_r2", "D", VERMILION),
+        ("Noise ceiling", "ceiling_r2", "^", GREEN),
+    ):
+        if np.isfinite(column(field)).any():
+            (marks,) = axes.plot(column(field), rows, marker, color=colour, zorder=3)
+            marks.set(fillstyle="full" if field == "score" else "none", markersize=5.5)
+            entries.append((name, marks))
+    if standings[0].metric == "r2":
+        entries.append(("Training mean", axes.axvline(0, color=INK, linewidth=0.8, linestyle="--")))
+        _suit_far_values(axes)
+    name_rows(axes, [standing.embedding for standing in standings])
+    beside = axes.get_yaxis_transform()
+    for row, standing in enumerate(standings):
+        axes.text(1.03, row, standing.significance or "", va="center", transform=beside)
+    if any(standing.significance for standing in standings):
+        axes.text(1.03, 1.01, "significant", color=GREY, size=7.5, va="bottom", transform=axes.transAxes)
+    axes.set_xlabel(label(metric))
+    legend_below(figure, entries, 4.3)
+    return figure
+
+
+@chart
+def heat_map(
+    values: np.ndarray,
+    texts: np.ndarray,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    limits: tuple[float, float],
+) -> Figure:
+    """Limits on both sides of zero give diverging colours. Every cell shows its text, so there is no scale."""
+    cell = max(0.4, 0.066 * max(map(len, texts.flat)) + 0.03)
+    figure, (axes,) = panels(1, (cell * len(columns), 0.2 * len(rows)))
+    palette = colormaps["RdBu" if limits[0] == -limits[1] else "Blues"].with_extremes(bad="white")
+    colours = palette(0.1 + 0.8 * Normalize(*limits, clip=True)(np.ma.masked_invalid(values)))
+    axes.pcolormesh(
+        np.arange(len(columns) + 1) - 0.5, np.arange(len(rows) + 1) - 0.5, colours, ec="white", lw=0.6
+    )
+    dark = colours[:, :, :3] @ (0.3, 0.59, 0.11) < 0.5
+    for (row, column), text in np.ndenumerate(texts):
+        colour = "white" if dark[row, column] else INK
+        axes.text(column, row, text, color=colour, size=7, ha="center", va="center_baseline", in_layout=False)
+    for column, name in enumerate(columns):
+        axes.text(column - 0.1, -0.8, label(name, 30), rotation=40, rotation_mode="anchor", va="center")
+    name_rows(axes, rows)
+    axes.set_axis_off()
+    return figure
+
+
+@chart
+def strips(
+    values: Mapping[str, Mapping[str, Sequence[float]]], systems: Sequence[str], metric: str
+) -> Figure:
+    """A panel for each data set, in which each system has a row of dots."""
+    size = (2.1 if len(values) > 1 else 3.3, ROW_INCHES * len(systems) + 0.2)
+    figure, all_axes = panels(len(values), size, gap=(0.4, 0.85), across=2)
+    for place, (axes, (title, by_system)) in enumerate(zip(all_axes, values.items(), strict=True)):
+        dots = [
+            (score, systems.index(system) + offset)
+            for system, scores in by_system.items()
+            for score, offset in zip(scores, np.linspace(-0.25, 0.25, len(scores) + 2)[1:-1], strict=True)
+        ]
+        axes.plot(*zip(*dots, strict=True), "o", color=BLUE, markersize=3.5, alpha=0.6, markeredgewidth=0)
+        axes.axvline(0, color=INK, linewidth=0.8, linestyle="--")
+        _suit_far_values(axes)
+        name_rows(axes, systems, shown=place % 2 == 0)
+        axes.set(title=label(title, 34), xlabel=label(metric))
+    return figure
+
+
+@chart
+def scatters(pairs: Sequence[tuple[str, np.ndarray, np.ndarray]]) -> Figure:
+    """A panel for each title, with its observed and predicted values."""
+    figure, all_axes = panels(len(pairs), (1.55, 1.55) if len(pairs) > 1 else (2.6, 2.2), gap=(0.65, 0.95))
+    for axes, (title, observed, predicted) in zip(all_axes, pairs, strict=True):
+        opacity = float(np.clip(15 / np.sqrt(len(observed)), 0.1, 0.8))
+        # As an image, so that the file's size does not grow with the words.
+        axes.plot(observed, predicted, ".", color=BLUE, mew=0, alpha=opacity, rasterized=True)
+        ends = [observed.min(), observed.max()]
+        axes.plot(ends, ends, color=INK, linewidth=0.8, linestyle="--")
+        axes.set(title=_title(title), xlabel="Observed")
+    all_axes[0].set_ylabel("Predicted")
+    return figure
+
+
+@chart
+def output_scores(scores: Sequence[tuple[str, Sequence[str], np.ndarray]]) -> Figure:
+    """A panel for each title, with the names of its outputs and their R²."""
+    figure, all_axes = panels(len(scores), (1.55, 1.3) if len(scores) > 1 else (4.2, 1.5), gap=(0.65, 0.95))
+    for axes, (title, names, r2) in zip(all_axes, scores, strict=True):
+        places, named = np.arange(1, len(r2) + 1), len(names) <= NAMED_OUTPUTS
+        axes.plot(
+            places, r2, ".", color=BLUE, mew=0, markersize=9 if named else 4.5, rasterized=len(r2) > 500
+        )
+        axes.axhline(0, color=INK, linewidth=0.8, linestyle="--")
+        if named:
+            axes.set_xticks(places, [label(name, 16) for name in names], rotation=90)
+        axes.set(title=_title(title), xlabel="" if named else "Column")
+    all_axes[0].set_ylabel("R²")
+    return figure
+
+
+@chart
+def lines(series: Mapping[str, Mapping[str, Series]], across: str) -> Figure:
+    """A panel for each measure, with a line for each name."""
+    figure, all_axes = panels(len(series), (1.45, 1.45) if len(series) > 1 else (4.2, 2.2), gap=(0.7, 0.95))
+    names = list(dict.fromkeys(name for own in series.values() for name in own))
+    entries: dict[str, Artist] = {}
+    for axes, (measure, own) in zip(all_axes, series.items(), strict=True):
+        for name, line in own.items():
+            style = series_style(names.index(name))
+            (entries[name],) = axes.plot(line.x, np.array(line.y, float), **style)
+            if line.low:
+                low, high = np.array([line.low, line.high], float)
+                axes.fill_between(line.x, low, high, color=style["color"], alpha=0.15, linewidth=0)
+        axes.xaxis.set_major_locator(MaxNLocator(5 if len(series) > 1 else 13, integer=True, min_n_ticks=1))
+        axes.set(xlabel=across, **{"title" if len(series) > 1 else "ylabel": label(measure, TITLE_LETTERS)})
+    legend_below(figure, list(entries.items()))
+    return figure
+
+
+@chart
+def training_curves(curves: Sequence[tuple[str, Sequence[Mapping[str, Sequence[float]]]]]) -> Figure:
+    """A panel for each title, with the losses of each of its folds."""
+    figure, all_axes = panels(len(curves), (1.55, 1.1), gap=(0.65, 1.1))
+    entries: dict[str, Artist] = {}
+    for axes, (title, folds) in zip(all_axes, curves, strict=True):
+        for key, name, colour, dashes in (
+            ("loss", "Training loss", BLUE, "-"),
+            ("validation_loss", "Validation loss", VERMILION, "--"),
+        ):
+            for losses in (np.array(fold[key], float) for fold in folds if key in fold):
+                (line,) = axes.plot(
+                    np.arange(1, len(losses) + 1), losses, dashes, color=colour, linewidth=0.8
+                )
+                line.set_marker("." if len(losses) == 1 else "")
+                entries[name] = line
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+        axes.set(title=_title(title), xlabel="Epoch")
+    legend_below(figure, list(entries.items()))
+    return figure
+
+
+def _title(text: str) -> str:
+    return "\n".join(label(line, TITLE_LETTERS) for line in text.split("\n", 2))
+
+
+def _suit_far_values(axes: Axes) -> None:
+    if axes.dataLim.x0 < FAR_BELOW_ZERO:
+        decades = int(np.log10(-axes.dataLim.x0))
+        axes.set_xscale("symlog", linthresh=1, linscale=max(1, decades / 3))
+        ticks = [0, *(-(10.0**power) for power in range(decades, -1, -(decades // 3 + 1)))]
+        axes.set_xticks(ticks, [f"{tick:g}".replace("-", "−") for tick in ticks])
+        axes.minorticks_off()

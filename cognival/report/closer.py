@@ -1,0 +1,160 @@
+"""What only some runs have: layers, participants, electrodes or voxels, and single words."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from cognival.report import charts
+from cognival.report.findings import Contest, Findings, merged, place_name
+from cognival.report.model import INTERVAL, Block, Figure, Section, Table
+from cognival.scores import Record, Result
+from cognival.session.exports import output_r2
+from cognival.session.ranking import grouped
+
+LISTED = 10
+"""How many of the best, and of the worst, a table lists."""
+STRIP_ROWS = 32
+
+Example = tuple[Result, Record]
+
+
+def closer_section(findings: Findings) -> Section:
+    sections = []
+    for contest in findings.contests:
+        blocks = [*_layers(contest), *_participants(contest)]
+        if findings.protocol != "task":
+            leading = [result for result in contest.results if result.system == contest.systems[0]]
+            examples = [(result, findings.run.record(result)) for result in _best_middle_worst(leading)]
+            blocks += _outputs(findings, contest, examples, len(leading))
+            blocks += _predictions(findings, contest, examples, len(leading))
+        if blocks:
+            sections.append(Section(contest.title, blocks, folded=len(findings.contests) > 2))
+    return Section("A closer look", sections)
+
+
+def _layers(contest: Contest) -> Iterator[Block]:
+    standings = {standing.embedding: standing for standing in contest.standings}
+    sweeps = defaultdict(dict)
+    for result in contest.results:
+        if result.sweep and result.layer is not None and result.system in standings:
+            sweeps[result.embedding][result.layer] = standings[result.system]
+    series = {
+        embedding: charts.Series(
+            sorted(layers),
+            *(
+                [getattr(layers[n], field) for n in sorted(layers)]
+                for field in ("score", "score_low", "score_high")
+            ),
+        )
+        for embedding, layers in sweeps.items()
+    }
+    if series:
+        caption = (
+            f"{contest.title}: {contest.metric} by layer, with its {INTERVAL}. The peak is picked with hindsight, "
+            "so it flatters the model a little."
+        )
+        yield Figure(f"{contest.name}-layers", caption, charts.lines({contest.metric: series}, "Layer"))
+
+
+def _participants(contest: Contest) -> Iterator[Block]:
+    personal = [result for result in contest.results if result.participant is not None]
+    panels = grouped(personal, lambda result: (result.dataset, result.feature, result.system))
+    panels = [panel for panel in panels if len(panel) > 1]
+    if not panels:
+        return
+    datasets = {panel[0].dataset for panel in panels}
+    systems = contest.systems[: STRIP_ROWS // -(-len(datasets) // 2) or 1]
+    dots: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for own in grouped(personal, lambda result: (result.source, result.system)):
+        if own[0].dataset in datasets and own[0].system in systems:
+            dots[own[0].dataset][own[0].system].append(merged(own)["score"])
+    caption = f"{contest.title}: a dot for each participant, averaged over features."
+    caption += f" The {len(systems)} best embeddings are drawn." * (len(systems) < len(contest.systems))
+    if dots:
+        yield Figure(f"{contest.name}-participants", caption, charts.strips(dots, systems, contest.metric))
+
+    headings = {
+        "embedding": "Embedding",
+        "source": "Data set",
+        "feature": "Feature",
+        "hypotheses": "Participants",
+        "score": f"Mean {contest.metric}",
+        "lowest": "Lowest",
+        "highest": "Highest",
+        "significance": "Significant",
+        "group_p_value": "Group p",
+    }
+    rows = []
+    for panel in panels:
+        scores = [result.score for result in panel if result.score is not None]
+        spread = {"lowest": min(scores), "highest": max(scores), "group_p_value": panel[0].group_p_value}
+        rows.append(merged(panel) | spread)
+    caption = f"{contest.title}: the spread over participants."
+    if any(row["group_p_value"] is not None for row in rows):
+        caption += (
+            " Group p asks whether the result holds over participants and words alike; it is not adjusted."
+        )
+    yield Table(f"{contest.name}-participants", caption, headings, rows)
+
+
+def _outputs(findings: Findings, contest: Contest, examples: list[Example], among: int) -> Iterator[Block]:
+    joint = [(result, record) for result, record in examples if len(record.arrays["output_error"]) > 1]
+    if not joint:
+        return
+    scores = [
+        (_title(findings, result), record.details["outputs"], output_r2(record)) for result, record in joint
+    ]
+    caption = f"{contest.title}: R² for each electrode, voxel or other column, by {contest.systems[0]}."
+    caption += _choice(among) * (len(joint) == len(examples))
+    yield Figure(f"{contest.name}-outputs", caption, charts.output_scores(scores))
+
+    _, names, r2 = scores[0]
+    varying = [place for place in np.argsort(-r2) if np.isfinite(r2[place])]
+    rows = [{"output": names[place], "r2": float(r2[place])} for place in varying[:LISTED]]
+    caption = f"The {len(rows)} best predicted of {len(names):,} columns: {_where(joint[0][0])}."
+    yield Table(f"{contest.name}-outputs", caption, {"output": "Column", "r2": "R²"}, rows)
+
+
+def _predictions(
+    findings: Findings, contest: Contest, examples: list[Example], among: int
+) -> Iterator[Block]:
+    means = " Where columns are predicted together, the values are their means."
+    means *= any(len(record.arrays["output_error"]) > 1 for _, record in examples)
+    pairs = [
+        (_title(findings, result), own.arrays["observed"], own.arrays["predicted"])
+        for result, own in examples
+    ]
+    caption = f"{contest.title}: held-out predictions by {contest.systems[0]}, a dot for each word."
+    yield Figure(f"{contest.name}-predictions", caption + _choice(among) + means, charts.scatters(pairs))
+
+    result, record = examples[0]
+    order = np.argsort(record.arrays["error"], kind="stable")
+    number = min(LISTED, len(order) // 2)
+    rows = [
+        {"kind": kind, "word": record.details["labels"][place]}
+        | {name: float(record.arrays[name][place]) for name in ("observed", "predicted", "error")}
+        for kind, places in (("best", order[:number]), ("worst", order[::-1][:number]))
+        for place in places
+    ]
+    headings = {"kind": "Among the", "word": "Word", "observed": "Observed", "predicted": "Predicted"}
+    caption = f"The best and worst predicted words: {_where(result)}."
+    yield Table(f"{contest.name}-words", caption, headings | {"error": "Squared error"}, rows)
+
+
+def _best_middle_worst(results: list[Result]) -> list[Result]:
+    """Examples that span the range, since the best alone would flatter."""
+    order = sorted(results, key=lambda result: result.score or 0, reverse=True)
+    return [order[place] for place in sorted({0, len(order) // 2, len(order) - 1})]
+
+
+def _choice(among: int) -> str:
+    return f" These are the best, the middle and the worst of its {among} hypotheses." * (among > 3)
+
+
+def _title(findings: Findings, result: Result) -> str:
+    return f"{result.source}\n{result.feature}\nR² = {findings.number(result.score)}"
+
+
+def _where(result: Result) -> str:
+    return f"{result.system} on {place_name(result.source, result.feature)}"

@@ -1,0 +1,90 @@
+"""The detail tables: embeddings, baselines, and what has no score."""
+
+from collections.abc import Iterator
+
+from cognival.report.findings import Contest, Findings, count, merged, panel_name
+from cognival.report.model import INTERVAL, Block, Paragraph, Row, Section, Table
+from cognival.scores import Result
+from cognival.session.ranking import grouped
+
+LISTED_ANYWAY = 100
+"""Up to this many hypotheses in a modality are listed singly as well as merged."""
+NAMES = {"embedding": "Embedding", "source": "Source", "feature": "Feature"}
+REFERENCES = {
+    "baseline_mse": "Baseline MSE",
+    "mean_mse": "Training mean MSE",
+    "control_r2": "Controls R²",
+    "r2_gain": "R² gain over controls",
+    "gain_p_value": "Gain p, unadjusted",
+    "ceiling_r2": "Noise ceiling",
+}
+
+
+def details_section(findings: Findings, merge: bool, with_features: bool) -> Section:
+    sections = [
+        Section(contest.title, list(_tables(contest, merge, with_features)), folded=True)
+        for contest in findings.contests
+    ]
+    if rows := [_row(result) for result in findings.results if not result.record]:
+        table = Table("problems", "Hypotheses without a score.", NAMES | {"problem": "Cause"}, rows)
+        sections.insert(0, Section("Not scored", [table]))
+    return Section("Details", sections, wide=True)
+
+
+def _tables(contest: Contest, merge: bool, with_features: bool) -> Iterator[Block]:
+    groups = grouped(contest.results, lambda result: (result.system, panel_name(result)))
+    if merge and len(groups) < len(contest.results):
+        names = {key: heading for key, heading in NAMES.items() if with_features or key != "feature"}
+        rows = [merged(group) for group in groups]
+        what = "means over each source's features and participants"
+        yield from _pair(contest, "-merged", what, names | {"hypotheses": "Hypotheses"}, rows)
+        if len(contest.results) > LISTED_ANYWAY:
+            each = count(len(contest.results), "hypothesis", "hypotheses")
+            yield Paragraph(
+                f"The option average-multi-hypothesis=False lists all {each} with their p-values."
+            )
+            return
+    yield from _pair(contest, "", "each hypothesis", NAMES, [_row(result) for result in contest.results])
+    if contest.results[0].protocol == "task":
+        yield from _task_measures(contest)
+
+
+def _pair(
+    contest: Contest, suffix: str, what: str, names: dict[str, str], rows: list[Row]
+) -> Iterator[Table]:
+    headings = names | {
+        "layer": "Layer",
+        "words": "Items" if contest.results[0].protocol == "task" else "Words",
+        "coverage": "Coverage",
+        "score": contest.metric,
+        "score_low": INTERVAL,
+        "mse": "MSE",
+        "mse_sd": "SD over folds",
+        "two_vs_two": "2 vs 2",
+        "p_value": "p",
+        "p_adjusted": "Adjusted p",
+        "significance" if suffix else "significant": "Significant",
+    }
+    yield Table(f"{contest.name}-embeddings{suffix}", f"{contest.title}, embeddings: {what}.", headings, rows)
+    headings = names | {"baseline_score": f"Baseline {contest.metric}"} | REFERENCES
+    caption = f"{contest.title}, baselines and other references: {what}."
+    yield Table(f"{contest.name}-baselines{suffix}", caption, headings, rows)
+
+
+def _task_measures(contest: Contest) -> Iterator[Table]:
+    rows = [
+        {"embedding": result.system, "source": result.source, "feature": result.feature, "measure": name}
+        | {"p_value" if name.endswith("p_value") else "value": value}
+        for result in contest.results
+        for name, value in result.extras.items()
+        if isinstance(value, int | float)
+    ]
+    if rows:
+        headings = NAMES | {"measure": "Measure", "value": "Value", "p_value": "p"}
+        yield Table(
+            f"{contest.name}-measures", f"{contest.title}: the task's other measures.", headings, rows
+        )
+
+
+def _row(result: Result) -> Row:
+    return result.to_row() | {"embedding": result.system}

@@ -1,0 +1,120 @@
+"""A run's verdicts and ranks, sorted as the report's sections need them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from cognival.options import ALL_COLUMNS
+from cognival.report.cells import format_cell
+from cognival.scores import Result
+from cognival.session.ranking import ALL, Comparison, Standing, complete_mean, grouped, leaderboard
+from cognival.session.runs import Run
+from cognival.session.verdicts import Criteria
+
+TITLES = {"eeg": "EEG", "meg": "MEG", "fmri": "fMRI", ALL: "All modalities"}
+AVERAGED = (
+    *("coverage", "score", "baseline_score", "mse", "mse_sd", "mean_mse", "baseline_mse"),
+    *("control_r2", "r2_gain", "ceiling_r2", "two_vs_two"),
+)
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The systems that were scored in one modality by one metric."""
+
+    name: str
+    """Safe as part of a file name."""
+    title: str
+    results: list[Result]
+    standings: list[Standing]
+    comparisons: list[Comparison]
+
+    @property
+    def metric(self) -> str:
+        return metric_name(self.results[0].metric)
+
+    @property
+    def systems(self) -> list[str]:
+        """Best first."""
+        ranked = [standing.embedding for standing in self.standings]
+        return list(dict.fromkeys([*ranked, *(result.system for result in self.results)]))
+
+
+@dataclass(frozen=True)
+class Findings:
+    run: Run
+    criteria: Criteria
+    precision: int
+    results: list[Result]
+    """Judged, and with those that have no score."""
+    contests: list[Contest]
+    overall: Contest | None
+
+    @classmethod
+    def of(cls, run: Run, results: list[Result], criteria: Criteria, precision: int) -> "Findings":
+        board = leaderboard(run, results, criteria)
+        scored = [result for result in results if result.record]
+
+        def contest(modality: str, own: list[Result]) -> Contest:
+            key = modality, own[0].metric
+            title = TITLES.get(modality, modality.capitalize())
+            if any(result.modality == modality and result.metric != key[1] for result in scored):
+                title += f", {metric_name(key[1])}"
+            return Contest(
+                re.sub(r"\W+", "-", title.lower()),
+                title,
+                own,
+                [each for each in board.standings if (each.modality, each.metric) == key],
+                [each for each in board.comparisons if (each.modality, each.metric) == key],
+            )
+
+        groups = grouped(scored, lambda result: (result.modality, result.metric))
+        overall = contest(ALL, scored) if any(each.modality == ALL for each in board.standings) else None
+        return cls(
+            run, criteria, precision, results, [contest(own[0].modality, own) for own in groups], overall
+        )
+
+    @property
+    def protocol(self) -> str:
+        return self.results[0].protocol
+
+    def number(self, value: float | None) -> str:
+        return format_cell("score", value, self.precision)
+
+
+def metric_name(metric: str) -> str:
+    return "R²" if metric == "r2" else metric.replace("_", " ")
+
+
+def panel_name(result: Result) -> str:
+    """The source; for a participant, the data set."""
+    return result.source if result.participant is None else result.dataset
+
+
+def place_name(source: str, feature: str) -> str:
+    return source if feature in (ALL_COLUMNS, "all") else f"{source} · {feature}"
+
+
+def merged(results: Sequence[Result]) -> dict[str, Any]:
+    """One row for several hypotheses: means and a count. A mean of p-values or bounds would mean nothing."""
+    verdicts = [result.significant for result in results if result.significant is not None]
+    return {name: complete_mean([getattr(result, name) for result in results]) for name in AVERAGED} | {
+        "embedding": results[0].system,
+        "source": panel_name(results[0]),
+        "feature": list(dict.fromkeys(result.feature for result in results)),
+        "hypotheses": len(results),
+        "significance": f"{sum(verdicts)}/{len(verdicts)}" if verdicts else None,
+        "share_significant": sum(verdicts) / len(verdicts) if verdicts else None,
+    }
+
+
+def count(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def listed(names: Sequence[object], most: int = 8, joint: str = "and") -> str:
+    texts = [str(name) for name in names]
+    if len(texts) > most:
+        texts[most - 1 :] = [f"{len(texts) - most + 1} more"]
+    return f" {joint} ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))

@@ -1,0 +1,47 @@
+"""The report as one page that needs no other file."""
+
+import base64
+import re
+from typing import Any
+
+import jinja2
+
+from cognival.files import RESOURCES
+from cognival.report.cells import printable
+from cognival.report.latex import latex_table
+from cognival.report.model import Report
+
+
+def render_html(report: Report) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(RESOURCES, "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "kind": lambda block: type(block).__name__,
+        "data_address": _data_address,
+        "latex": latex_table,
+        "points_wide": _points_wide,
+        "printable": printable,
+        "sort_key": _sort_key,
+    }
+    return environment.get_template("report.html").render(report=report)
+
+
+def _data_address(text: str, media_type: str, encoding: str = "utf-8") -> str:
+    return f"data:{media_type};charset=utf-8;base64,{base64.b64encode(text.encode(encoding)).decode()}"
+
+
+def _points_wide(svg: str) -> int:
+    return round(float(re.findall(r'<svg[^>]* width="([\d.]+)pt"', svg)[0]))
+
+
+def _sort_key(value: Any, column: str) -> str:
+    """A cell sorts by its full value, and "significant/total" by the share."""
+    if column == "significance" and value:
+        significant, total = map(int, value.split("/"))
+        return repr(significant / total)
+    return repr(value) if type(value) in (int, float) else ""

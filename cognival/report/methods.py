@@ -1,0 +1,178 @@
+"""The methods, written from what the run stored of its own settings."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from cognival.regression.ridge import PENALTIES
+from cognival.report.answer import CORRECTIONS
+from cognival.report.findings import Findings, count, listed, panel_name
+from cognival.report.model import Paragraph, Section
+from cognival.scores import Result
+from cognival.stats.paired import PERMUTATIONS
+
+Details = Mapping[str, Any]
+
+TESTS = {
+    "Wilcoxon": "Wilcoxon signed-rank test",
+    "t-test": "paired t-test",
+    "permutation": f"sign-flip permutation test ({PERMUTATIONS:,} permutations)",
+}
+GROUPINGS = {
+    "word": "the rows of one word",
+    "text": "the words of one sentence or text",
+    "block": "contiguous blocks of a story",
+}
+
+
+def methods_section(findings: Findings) -> Section:
+    scored = [result for result in findings.results if result.record]
+    if not scored:
+        return Section("Methods", [])
+    if findings.protocol == "task":
+        paragraphs = [_task(findings, scored), _ranking(findings)]
+    else:
+        details = _details(findings, scored)
+        fitting = _paper if findings.protocol == "paper" else _calibrated
+        paragraphs = [
+            [*_materials(findings, scored), *fitting(scored, details)],
+            [*_testing(findings, scored, details), *_ranking(findings)],
+        ]
+    return Section("Methods", [Paragraph(" ".join(sentences)) for sentences in paragraphs])
+
+
+def _details(findings: Findings, scored: list[Result]) -> list[Details]:
+    """One record's details for each way of fitting: reading them all would take seconds."""
+    options = {
+        (each["embedding"], each["source"]): repr(each | {"source": None})
+        for each in findings.run.settings["experiments"]
+    }
+    examples = {(options[result.embedding, result.source], result.grouping): result for result in scored}
+    return [findings.run.record(result).details for result in examples.values()]
+
+
+def _materials(findings: Findings, scored: list[Result]) -> Iterator[str]:
+    embeddings = _distinct(result.embedding for result in scored)
+    sources = _distinct(panel_name(result) for result in scored)
+    yield (
+        f"We evaluated {count(len(embeddings), 'embedding')} ({listed(embeddings, 16)}) on "
+        f"{count(len(sources), 'source')} of human data ({listed(sources, 16)}) with cognival "
+        f"{findings.run.provenance['versions']['cognival']}, under its {findings.protocol} protocol."
+    )
+    yield "Words without a vector or a measurement were left out."
+    if any(result.participant is not None for result in scored):
+        yield "Participants were fitted separately."
+
+
+def _calibrated(scored: list[Result], details: list[Details]) -> Iterator[str]:
+    settings = details[0]["settings"]
+    groups = listed(_distinct(GROUPINGS[str(result.grouping)] for result in scored), joint="or")
+    yield (
+        f"Measurements were predicted from the vectors in {settings['folds']}-fold cross-validation (seed "
+        f"{settings['seed']}). Related rows ({groups}) stayed in one fold, and count as one observation in tests "
+        "and intervals. Inputs and targets were standardised inside each training fold. The penalty of a ridge "
+        f"regression was chosen among {len(PENALTIES)} by leaving out groups of training rows."
+    )
+    if networks := [each["settings"] for each in details if each["settings"]["layers"]]:
+        where = "Where configured, networks" if len(networks) < len(details) else "Networks"
+        yield (
+            f"{where} ({_grid(networks)}) were also trained with Adam, stopped early on {_held_back(networks)} of "
+            "the training groups, and re-centred. The best replaced ridge only in folds where its validation error "
+            "was lower by more than one standard error."
+        )
+    if any(fold["layer"] is not None for each in details for fold in each["folds"]):
+        yield "Where no layer of a language model was fixed, it was chosen inside each training fold."
+    controls = _distinct(name for each in details for name in each.get("controls", []))
+    varying = ", as each source has them" * (len({str(each.get("controls")) for each in details}) > 1)
+    yield (
+        f"The controls ({listed(controls, 20)}{varying}) were fitted alone by least squares, and unpenalised "
+        "beside the embedding in a ridge regression; the gain is the difference in R²."
+    )
+
+
+def _paper(scored: list[Result], details: list[Details]) -> Iterator[str]:
+    networks = [each["settings"] for each in details]
+    yield (
+        "Static vectors were looked up by the word exactly as written, and nothing was scaled. Rows were shuffled "
+        f"(seed {networks[0]['seed']}) and cut into {networks[0]['folds']} folds. In each, a network "
+        f"({_grid(networks)}) was trained with Adam on the mean squared error, without early stopping; where "
+        f"there were several candidates, {_values(networks, 'cv_split')}-fold cross-validation inside the training "
+        f"fold chose one. The last {_held_back(networks)} of the training rows served only to draw the validation "
+        "curve. MSE is the mean over folds."
+    )
+
+
+def _testing(findings: Findings, scored: list[Result], details: list[Details]) -> Iterator[str]:
+    yield "R² is one less the ratio of the held-out squared error to that of the training mean."
+    if any(result.ceiling_r2 is not None for result in scored):
+        yield "The noise ceiling is the split-half reliability over participants, with the Spearman–Brown formula."
+    counts = sorted({len(each["baseline_seeds"]) for each in details} - {0})
+    if not counts:
+        yield "No baselines were fitted, so no embedding was tested against chance."
+        return
+    test = TESTS[findings.criteria.test]
+    baselines = f"{listed(counts, joint='or')} {'baseline' if counts == [1] else 'baselines'}"
+    yield f"Each embedding was compared with {baselines} of uniform random vectors of its dimension, fitted"
+    if findings.protocol == "paper":
+        yield (
+            f"in the same way on all measured words. The p-value is that of a two-sided {test} of each word's "
+            "absolute error against the baselines' mean; a result worse than the baselines is never significant."
+        )
+    else:
+        yield (
+            "in the same way on the same rows and folds. The p-value is the larger of two one-sided tests on "
+            f"squared errors: a {test} against the baselines' mean error, and a t-test against the training mean."
+        )
+    if any(result.p_value is None for result in scored):
+        yield "Experiments without baselines were not tested."
+    yield _level(findings, "each embedding's hypotheses in one modality")
+
+
+def _task(findings: Findings, scored: list[Result]) -> Iterator[str]:
+    systems, datasets = (_distinct(getattr(each, name) for each in scored) for name in ("system", "dataset"))
+    metrics = listed(_distinct(contest.metric for contest in findings.contests))
+    yield (
+        f"We scored {listed(systems, 16)} on the task {scored[0].modality} ({listed(datasets, 16)}) by {metrics}, "
+        f"with cognival {findings.run.provenance['versions']['cognival']}."
+    )
+    if any(result.p_value is not None for result in scored):
+        yield "The p-value is that of a one-sided paired t-test against the task's baseline."
+        yield _level(findings, "each system's hypotheses")
+
+
+def _ranking(findings: Findings) -> Iterator[str]:
+    yield "Intervals are 95% t intervals over groups of items, by the delta method."
+    yield "A summary score is the mean over data sets of the mean over their features and participants."
+    if any(contest.comparisons for contest in findings.contests):
+        yield (
+            "Embeddings were compared on the items that they all share, by two-sided paired t-tests. "
+            + _level(findings, "the pairs in one modality")
+        )
+
+
+def _level(findings: Findings, family: str) -> str:
+    criteria = findings.criteria
+    over = f" over {family}" * (criteria.correction != "none")
+    return f"The significance level was {criteria.alpha:g}, with {CORRECTIONS[criteria.correction]}{over}."
+
+
+def _grid(networks: list[Details]) -> str:
+    shapes = _distinct("–".join(map(str, shape)) for each in networks for shape in each["layers"])
+    varying = ", by experiment" * (len({str(each["layers"]) for each in networks}) > 1)
+    most = "at most " * (networks[0]["protocol"] == "calibrated")
+    return (
+        f"hidden sizes {listed(shapes, 20, 'or')}{varying}; {_values(networks, 'activations')} activation; batches "
+        f"of {_values(networks, 'batch_size')}; {most}{_values(networks, 'epochs')} epochs"
+    )
+
+
+def _values(networks: list[Details], name: str) -> str:
+    lists = (each[name] if isinstance(each[name], list) else [each[name]] for each in networks)
+    return listed(sorted({value for values in lists for value in values}), 20, "or")
+
+
+def _held_back(networks: list[Details]) -> str:
+    return listed(_distinct(f"{100 * each['validation_split']:g}%" for each in networks), joint="or")
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(names))

@@ -1,0 +1,138 @@
+"""A section for each modality: the embeddings against their references, by source, and against each other."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from itertools import product
+
+import numpy as np
+
+from cognival.report import charts
+from cognival.report.cells import format_cell
+from cognival.report.findings import Contest, Findings, merged, panel_name, place_name
+from cognival.report.model import INTERVAL, Block, Figure, Section, Table
+from cognival.session.ranking import grouped
+
+# What one page holds.
+CHART_ROWS = 34
+MAP_ROWS = 36
+MAP_COLUMNS = 13
+
+Cells = dict[tuple[str, str], tuple[float, str]]
+"""By row and column, a value and the mark after it."""
+
+
+def modality_section(findings: Findings, contest: Contest) -> Section:
+    by_source = [] if contest is findings.overall else _by_source(findings, contest)
+    return Section(contest.title, [*_standings(contest), *by_source, *_comparisons(findings, contest)])
+
+
+def _comparisons(findings: Findings, contest: Contest) -> list[Block]:
+    if not contest.comparisons:
+        return []
+    systems, metric = contest.systems, contest.metric
+    blocks: list[Block] = []
+    if 2 < len(systems) <= MAP_COLUMNS + 1:
+        cells = {(pair.a, pair.b): (pair.difference, "*" * pair.significant) for pair in contest.comparisons}
+        caption = f"{contest.title}: the row's {metric} less the column's. * marks a significant difference."
+        name = f"{contest.name}-pairs"
+        blocks += _heat_maps(findings, name, caption, cells, systems[:-1], systems[1:], diverging=True)
+    headings = {
+        "a": "A",
+        "b": "B",
+        "difference": f"{metric}, A − B",
+        "difference_low": INTERVAL,
+        "p_value": "p",
+        "p_adjusted": "Adjusted p",
+        "significant": "Significant",
+    }
+    caption = (
+        f"{contest.title}: each pair on the items that all the embeddings share. The test is paired and "
+        "two-sided, and p is adjusted over the pairs of this table."
+    )
+    table = Table(f"{contest.name}-pairs", caption, headings, [asdict(pair) for pair in contest.comparisons])
+    return [*blocks, Section("Pairwise comparisons", [table], folded=len(systems) > 4)]
+
+
+def _standings(contest: Contest) -> Iterator[Block]:
+    if not contest.standings:
+        return
+    caption = (
+        f"{contest.title}: {contest.metric} with its {INTERVAL}. "
+        f"{'Higher' if contest.results[0].higher_is_better else 'Lower'} is better."
+    )
+    for suffix, part in _parts(len(contest.standings), CHART_ROWS):
+        svg = charts.standings_chart(contest.standings[part], contest.metric)
+        yield Figure(f"{contest.name}-scores{suffix}", caption, svg)
+    headings = {
+        "rank": "Rank",
+        "embedding": "Embedding",
+        "score": contest.metric,
+        "score_low": INTERVAL,
+        "baseline_score": f"Baseline {contest.metric}",
+        "control_r2": "Controls R²",
+        "ceiling_r2": "Noise ceiling",
+        "mse": "MSE",
+        "baseline_mse": "Baseline MSE",
+        "coverage": "Coverage",
+        "significance": "Significant",
+    }
+    caption = f"{contest.title}: each embedding beside its references, with significant/total hypotheses."
+    if len(contest.standings) > 1:
+        caption += f" Its {contest.metric} is on the items that all share, and the other columns on its own."
+    if contest.standings[0].mse is not None:
+        caption += " MSE is the mean over hypotheses, in the sources' own units."
+    yield Table(f"{contest.name}-scores", caption, headings, [asdict(each) for each in contest.standings])
+
+
+def _by_source(findings: Findings, contest: Contest) -> Iterator[Figure]:
+    cells: Cells = {}
+    for own in grouped(contest.results, lambda result: (panel_name(result), result.feature, result.system)):
+        row = merged(own)
+        mark = "*" if row["share_significant"] == 1 else "°" if row["share_significant"] else ""
+        cells[place_name(row["source"], own[0].feature), own[0].system] = row["score"], mark
+    if len(cells) < 2:
+        return
+    caption = f"{contest.title}: {contest.metric} by source and feature, each on the embedding's own items."
+    if any(result.significant is not None for result in contest.results):
+        caption += " * marks a significant result."
+    if any(result.participant is not None for result in contest.results):
+        caption += " Participants are averaged: * is significant in all of them, and ° in some."
+    places = list(dict.fromkeys(place for place, _ in cells))
+    diverging = contest.results[0].metric == "r2"
+    yield from _heat_maps(
+        findings, f"{contest.name}-sources", caption, cells, places, contest.systems, diverging
+    )
+
+
+def _heat_maps(
+    findings: Findings,
+    name: str,
+    caption: str,
+    cells: Cells,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    diverging: bool,
+) -> Iterator[Figure]:
+    values = np.full((len(rows), len(columns)), np.nan)
+    texts = np.full(values.shape, "", object)
+    for (i, row), (j, column) in product(enumerate(rows), enumerate(columns)):
+        if (row, column) in cells:
+            values[i, j], mark = cells[row, column]
+            decimals = min(findings.precision, 4) if abs(values[i, j]) < 100 else 0
+            texts[i, j] = format_cell("score", float(values[i, j]), decimals) + mark
+    # Scores next to zero stay pale, and one far below it does not wash out the rest.
+    reach = float(np.clip(np.nanmax(np.abs(values)), 0.05, 1))
+    limits = (-reach, reach) if diverging else (min(0, np.nanmin(values)), np.nanmax(values) + 1e-9)
+    for (down, own_rows), (across, own_columns) in product(
+        _parts(len(rows), MAP_ROWS), _parts(len(columns), MAP_COLUMNS)
+    ):
+        part = own_rows, own_columns
+        svg = charts.heat_map(values[part], texts[part], rows[own_rows], columns[own_columns], limits)
+        yield Figure(name + down + across, caption, svg)
+
+
+def _parts(length: int, most: int) -> list[tuple[str, slice]]:
+    """Even parts of a long list, each with a suffix for its figure's name."""
+    number = -(-length // most)
+    size = -(-length // number)
+    return [(f"-{part + 1}" * (number > 1), slice(part * size, (part + 1) * size)) for part in range(number)]

@@ -1,0 +1,104 @@
+"""What a report is made of. Every string here is plain text: each layout escapes it for itself."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from cognival.files import csv_text
+from cognival.report.cells import format_cell, printable
+
+Row = Mapping[str, Any]
+INTERVAL = "95% interval"
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: list[tuple[str, str]]
+    """Each is a few words that are set in bold, and what follows them."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    """Unique in the report, and safe as a file name."""
+    caption: str
+    svg: str
+
+
+class Column(NamedTuple):
+    key: str
+    heading: str
+    numeric: bool
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    caption: str
+    headings: Mapping[str, str]
+    """By the rows' keys. A key `x_low` stands for the interval from `x_low` to `x_high`."""
+    rows: Sequence[Row]
+
+    @property
+    def columns(self) -> list[Column]:
+        """A column without any value is left out."""
+        return [
+            Column(key, printable(heading), all(type(value) in (int, float) for value in values))
+            for key, heading in self.headings.items()
+            if (values := [row[key] for row in self.rows if row.get(key) not in (None, [])])
+        ]
+
+    def cells(self, precision: int) -> list[list[str]]:
+        keys = [column.key for column in self.columns]
+        return [[_cell(row, key, precision) for key in keys] for row in self.rows]
+
+    def csv(self) -> str:
+        """The values in full, under the names that `format=csv` gives them."""
+        keys = [key for column in self.columns for key in _bounds(column.key)]
+        return csv_text([{key: row.get(key) for key in keys} for row in self.rows])
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence["Block"]
+    folded: bool = False
+    """Closed at first, on a screen."""
+    wide: bool = False
+    """Landscape, on paper."""
+
+
+Block = Paragraph | Bullets | Figure | Table | Section
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    subtitle: str
+    sections: list[Section]
+    precision: int
+
+    @property
+    def figures(self) -> list[Figure]:
+        return [block for block in _flattened(self.sections) if isinstance(block, Figure)]
+
+
+def _flattened(blocks: Sequence[Block]) -> Iterator[Block]:
+    for block in blocks:
+        yield from _flattened(block.blocks) if isinstance(block, Section) else [block]
+
+
+def _bounds(key: str) -> list[str]:
+    return [key, key.removesuffix("low") + "high"] if key.endswith("_low") else [key]
+
+
+def _cell(row: Row, key: str, precision: int) -> str:
+    if row.get(key) in (None, []):
+        return format_cell(key, None)
+    texts = [format_cell(name, row.get(name), precision) for name in _bounds(key)]
+    return printable(texts[0]) if len(texts) == 1 else f"[{', '.join(texts)}]"

@@ -1,0 +1,136 @@
+"""Whom to cite, and what is needed to repeat the run."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import PurePath
+from typing import Any
+
+import msgspec
+
+from cognival.regression.fits import baseline_seeds
+from cognival.report.cells import format_cell
+from cognival.report.findings import Findings, listed, panel_name
+from cognival.report.model import Block, Bullets, Paragraph, Section, Table
+from cognival.session.ranking import grouped
+
+METHOD = "Hollenstein, de la Torre, Langer & Zhang 2019, CogniVal"
+CREDIT = ("citation", "licence")
+
+
+def references_section(findings: Findings) -> Section:
+    cited: dict[str, dict[str, None]] = defaultdict(dict)
+    if findings.protocol != "task":
+        cited[METHOD]["The method"] = None
+    unknown = {}
+    for name, about in _credits(findings):
+        if citation := about.get("citation"):
+            licence = f" Licence: {about['licence']}." if about.get("licence") else ""
+            cited[f"{str(citation).rstrip('.')}.{licence}"][name] = None
+        elif not name.startswith("shuffled:"):
+            unknown[name] = None
+    blocks: list[Block] = []
+    if cited:
+        blocks.append(Bullets([(listed(list(names), 20), citation) for citation, names in cited.items()]))
+    if unknown:
+        blocks.append(
+            Paragraph(f"No citation is on record for {listed(list(unknown), 20)}: please add yours.")
+        )
+    return Section("References", blocks)
+
+
+def repeat_section(findings: Findings) -> Section:
+    run = findings.run
+    settings = {"configuration": run.configuration, "run": run.id, "created": run.created}
+    settings |= {
+        name: value for name, value in run.settings.items() if name not in ("experiments", "parameters")
+    }
+    settings |= run.settings.get("parameters", {})
+    settings |= msgspec.structs.asdict(findings.criteria)
+    settings |= {f"{name} version": version for name, version in run.provenance["versions"].items()}
+    settings |= _baseline_seeds(findings)
+    rows = [
+        {"setting": _spelt(name), "value": _text(value)}
+        for name, value in settings.items()
+        if value is not None
+    ]
+    blocks: list[Block] = [
+        Table("settings", "Settings and versions.", {"setting": "Setting", "value": "Value"}, rows)
+    ]
+    for title, table in (("Experiments", _experiments(findings)), ("Data and models", _inputs(findings))):
+        if table.rows:
+            blocks.append(Section(title, [table], folded=len(table.rows) > 6))
+    return Section("Repeating this run", blocks)
+
+
+def _credits(findings: Findings) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    provenance = findings.run.provenance
+    for result in findings.results:
+        yield result.embedding, provenance.get("embeddings", {}).get(result.embedding, {})
+        yield panel_name(result), provenance.get("sources", {}).get(result.source, result.extras)
+
+
+def _baseline_seeds(findings: Findings) -> dict[str, list[int]]:
+    fitted = {result.embedding: result for result in findings.results if result.baseline_mse is not None}
+    chosen = [
+        each["num_baselines"] or 0
+        for each in findings.run.settings.get("experiments", [])
+        if each["baselines"]
+    ]
+    used = [len(findings.run.record(result).arrays["each_baseline_mse"]) for result in fitted.values()]
+    return {"baseline seeds": baseline_seeds(max(chosen + used))} if used else {}
+
+
+def _experiments(findings: Findings) -> Table:
+    """Embeddings that meet the same sources with the same settings share a row."""
+    sources = defaultdict(list)
+    for each in findings.run.settings.get("experiments", []):
+        options = {name: value for name, value in each.items() if name not in ("embedding", "source")}
+        sources[each["embedding"], _assignments(options)].append(each["source"])
+    rows = [
+        {"embeddings": [name for name, _ in same], "sources": sources[same[0]], "settings": same[0][1]}
+        for same in grouped(sources, lambda key: (key[1], tuple(sources[key])))
+    ]
+    headings = {"embeddings": "Embeddings", "sources": "Sources", "settings": "Settings"}
+    return Table(
+        "experiments", "The experiments, as configured. What is not listed had its default.", headings, rows
+    )
+
+
+def _inputs(findings: Findings) -> Table:
+    rows = []
+    for kind, field in (("embeddings", "embedding"), ("sources", "source")):
+        known = findings.run.provenance.get(kind, {})
+        results = [result for result in findings.results if getattr(result, field) in known]
+        for own in grouped(results, lambda result, field=field: getattr(result, field)):  # type: ignore[misc]
+            name = getattr(own[0], field)
+            about = {key: value for key, value in known[name].items() if key not in (*CREDIT, "origin")}
+            methods = [result.extras for result in own if field == "embedding"]
+            identity = dict.fromkeys(_assignments(about | method) for method in methods or [{}])
+            rows.append(
+                {
+                    "name": name,
+                    "origin": _text(known[name].get("origin")),
+                    "identity": "; ".join(identity) or None,
+                }
+            )
+    headings = {"name": "Name", "origin": "Origin", "identity": "Hash, revision and reading"}
+    return Table(
+        "inputs", "The embeddings and sources. Local files are named without their folder.", headings, rows
+    )
+
+
+def _assignments(values: Mapping[str, Any]) -> str:
+    return " ".join(f"{_spelt(name)}={_text(value)}" for name, value in values.items() if value is not None)
+
+
+def _spelt(name: str) -> str:
+    return name.replace("_", "-")
+
+
+def _text(value: Any) -> str:
+    """A setting as it is typed. A report is passed on, so it keeps the author's folders to itself."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(_text, value))}]"
+    if isinstance(value, str) and PurePath(value).is_absolute():
+        return PurePath(value).name
+    return format_cell("", None) if value is None else str(value)
