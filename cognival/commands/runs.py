@@ -76,6 +76,7 @@ def run(
 )
 def evaluate(
     context: Context,
+    /,
     *,
     embeddings: Annotated[list[str], Help("Names, files, addresses or hf: models.", complete="embeddings")],
     cognitive_sources: Annotated[
