@@ -30,6 +30,7 @@ SOURCE_FIELDS = ["cognitive_features", "controls"]
 )
 def configure_experiments(
     context: Context,
+    /,  # One of the options is called context too.
     *,
     embeddings: Annotated[
         list[str] | None, Help("Imported or catalogue names, or files.", "by scope", complete="embeddings")

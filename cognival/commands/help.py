@@ -12,7 +12,7 @@ Topic = Annotated[str | None, Help("A command.", "all", complete="commands")]
 Subtopic = Annotated[str | None, Help("Its second word.", complete="subcommands")]
 
 WELCOME = f"""\
-cognival {__version__}: does an embedding or language model predict how people process language?
+cognival {__version__}: does an embedding predict how people process language?
 
   demo                     a real run on shipped gaze data, with a report
   config open demo         its ready configuration: then `run` and `report`
@@ -20,7 +20,7 @@ cognival {__version__}: does an embedding or language model predict how people p
                            your own vectors on your own data
   help                     every command; `example-calls` shows them in use
 
-Tab completes commands, parameters and names. Ctrl-C stops a command, and Ctrl-D leaves."""
+Tab completes. Ctrl-C stops a command, and Ctrl-D leaves."""
 
 
 @command("help", aliases=["?"], examples=["help", "help config open"])

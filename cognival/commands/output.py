@@ -1,5 +1,6 @@
 """Tables on standard output."""
 
+import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
@@ -8,7 +9,7 @@ import msgspec
 
 from cognival.files import csv_text
 from cognival.parameters import Help
-from cognival.report.cells import format_cell
+from cognival.report.cells import format_cell, printable
 
 Format = Annotated[Literal["table", "json", "csv"], Help("How to print the table.")]
 
@@ -40,9 +41,26 @@ def _print_aligned(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) ->
         numeric = any(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
         gaps = (" " * (width - cell_len(cell)) for cell in cells)
         padded.append([gap + cell if numeric else cell + gap for gap, cell in zip(gaps, cells, strict=True)])
-    print("\n".join("  ".join(line).rstrip() for line in zip(*padded, strict=True)))
+    blocks = [padded]
+    if sys.stdout.isatty():
+        blocks = _fit_to_screen(padded, shutil.get_terminal_size().columns)
+    tables = ("\n".join("  ".join(line).rstrip() for line in zip(*block, strict=True)) for block in blocks)
+    print("\n\n".join(tables))
 
 
-def printable(text: str) -> str:
-    """Text from a user's file must not steer the terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+def _fit_to_screen(columns: list[list[str]], screen: int) -> list[list[list[str]]]:
+    """Columns that do not fit go on below, and then the rows are numbered."""
+
+    def fits(block: list[list[str]]) -> bool:
+        return sum(len(rule) + 2 for _, rule, *_ in block) - 2 <= screen
+
+    if fits(columns):
+        return [columns]
+    count = len(columns[0]) - 2
+    numbers = [str(number).rjust(len(str(count))) for number in ("", "", *range(1, count + 1))]
+    blocks = [[numbers, columns[0]]]
+    for column in columns[1:]:
+        if not fits([*blocks[-1], column]):
+            blocks.append([numbers])
+        blocks[-1].append(column)
+    return blocks

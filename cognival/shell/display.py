@@ -60,7 +60,7 @@ def _live_area() -> Any:
 
     return bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
+        bars.BarColumn(30),
         bars.TaskProgressColumn(),
         bars.TimeElapsedColumn(),
         bars.TextColumn("time left"),

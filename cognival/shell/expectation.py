@@ -38,7 +38,9 @@ def expect(line: str) -> Expectation:
         command, length = find_command(before)
     except CognivalError:
         return Expectation(typed)
-    return _expect_argument(command, before[length:], typed)
+    expected = _expect_argument(command, before[length:], typed)
+    # The words of a list item are joined again by one space, which may not be how they were typed.
+    return expected if line.endswith(expected.typed) else Expectation(typed)
 
 
 def expect_value(parameter: Parameter, text: str, given: dict[str, str]) -> Expectation:

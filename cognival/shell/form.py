@@ -69,6 +69,7 @@ class Form:
             input_processors=[ConditionalProcessor(default, Condition(lambda: not area.text))],
         )
         area.buffer.cursor_position = len(area.text)
+        area.buffer.on_text_changed += lambda buffer: setattr(self, "problem", "")
         return area
 
     def _expect(self, field: Parameter, text: str) -> Expectation:
@@ -146,4 +147,4 @@ class Form:
         except (CognivalError, OSError) as error:
             self.problem = str(error)
         else:
-            self.application.exit(answers)
+            self.application.exit(result=answers)

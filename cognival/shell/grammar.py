@@ -57,6 +57,8 @@ def read_value(parameter: Parameter, text: str, single: Callable[[str], str] = u
 
 
 def _parse(words: Sequence[str], single: Callable[[str], str]) -> Call:
+    if any("\0" in word for word in words):
+        raise CognivalError("The command holds a NUL character. A script must be saved as UTF-8.")
     if HELP_FLAGS.intersection(words):
         topic = [word for word in words if word not in HELP_FLAGS]
         return Call(all_commands()["help"], dict(zip(("command", "subcommand"), topic, strict=False)))

@@ -39,14 +39,14 @@ def run_prompt(context: Context, welcome: bool) -> int:
             home, session = context.home, _session(context)
         try:
             text = session.prompt(bottom_toolbar=printable(status(context)))
+            # Pasted text may hold several commands.
+            for line in text.splitlines():
+                if execute(context, partial(parse_line, line)):
+                    break
         except KeyboardInterrupt:
             continue
         except EOFError:
             return 0
-        # Pasted text may hold several commands.
-        for line in text.splitlines():
-            if execute(context, partial(parse_line, line)):
-                break
 
 
 def status(context: Context) -> str:

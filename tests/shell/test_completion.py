@@ -33,6 +33,7 @@ def completed(line):
         ("config experiment modalities=[eeg, e", ["ye-tracking"]),
         ("config experiment modalities=eeg,f", ["mri"]),
         ("config experiment modalities=[eeg, fmri] cv", ["-split="]),
+        ("config experiment embeddings=[a  b", []),
         ("nonsense x", []),
     ],
 )

@@ -1,3 +1,4 @@
+import inspect
 import shlex
 from pathlib import Path
 
@@ -64,6 +65,12 @@ def test_values(typed, expected):
     assert arguments(f"config experiment {typed}") == expected
 
 
+@pytest.mark.parametrize("name", all_commands())
+def test_a_command_can_be_called_with_all_its_parameters(name):
+    command = all_commands()[name]
+    inspect.signature(command.function).bind(None, **dict.fromkeys(command.parameters))
+
+
 def test_all_stands_for_every_choice():
     assert {"eeg", "fmri", "eye-tracking"} < set(arguments("config experiment modalities=all")["modalities"])
 
@@ -107,6 +114,7 @@ def test_an_argument_with_spaces_stays_whole():
         ("confg open x", "Did you mean 'config'?"),
         ("config opn x", "Did you mean 'open'?"),
         ("config", "needs one of: delete, experiment"),
+        ("config experiment embeddings=~a\0", "saved as UTF-8"),
         ("config open", "configuration= is needed"),
         ("config open x y", "does not expect 'y'"),
         ("config open x flods=3", "Did you mean 'folds'?"),

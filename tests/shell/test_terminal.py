@@ -4,8 +4,9 @@ from pathlib import Path
 
 from cognival.session.configs import config_names, config_path, load_config
 from cognival.session.embeddings import embedding_names
+from cognival.session.sources import source_names
 
-UP, DOWN, RIGHT = "\x1b[A", "\x1b[B", "\x1b[C"
+DOWN, RIGHT = "\x1b[B", "\x1b[C"
 CTRL_C, CTRL_D, CTRL_S, CTRL_U = "\x03", "\x04", "\x13", "\x15"
 
 
@@ -66,10 +67,29 @@ def test_forms_are_prefilled_validated_and_can_be_cancelled(lab, terminal, home)
 def test_the_import_wizard(files, terminal, home):
     shell = terminal("import", "embeddings")
     shell.wait("> origin")
-    shell.press("vec\t", "vectors.txt")
+    shell.press("." + CTRL_S, "there is no file .")
+    shell.press(CTRL_U + "vec\t", "vectors.txt")
     shell.press("\rwizard" + CTRL_S)
     assert shell.finish() == 0
     assert embedding_names(home) == ["wizard"]
+
+
+def test_the_source_wizard(files, terminal, home):
+    shell = terminal("import", "cognitive-sources", "source=pilot")
+    shell.wait(lambda: shell.line.split() == [">", "source", "pilot"])
+    shell.press("\rlab.csv" + CTRL_S, "modality is needed")
+    shell.press(DOWN * 2 + "eeg" + CTRL_S)
+    assert shell.finish() == 0
+    assert source_names(home) == ["eeg_pilot"]
+
+
+def test_a_wide_table_goes_on_below_in_numbered_rows(lab, cli, terminal):
+    cli("config experiment")
+    shell = terminal("config", "show", "details=True")
+    assert shell.finish() == 0
+    lines = [line.split() for line in shell.text.splitlines()]
+    whole = cli("config show details=True").out.splitlines()[-1].split()
+    assert [cell for line in lines if line[:1] == ["4"] for cell in line[1:]] == whole
 
 
 def test_deleting_asks_first(cli, terminal, home):
