@@ -7,8 +7,7 @@ from typing import Any
 import pandas as pd
 
 from cognival.errors import CognivalError, unknown_name
-from cognival.files import atomic_write
-from cognival.report.cells import spreadsheet_safe
+from cognival.files import atomic_write, spreadsheet_safe
 from cognival.scores import Result
 from cognival.session.exports import LEVELS, detail_frame
 from cognival.session.runs import Run
