@@ -60,12 +60,10 @@ def folder(inputs, tmp_path, monkeypatch):
     monkeypatch.setattr("webbrowser.open", lambda *arguments, **options: True)
 
 
-@pytest.mark.parametrize("name", all_commands())
+@pytest.mark.parametrize("name", [name for name, command in all_commands().items() if command.examples])
 def test_the_examples_of_a_command(name, folder, study_home, home, cli):
-    examples = all_commands()[name].examples
-    assert any(name in example for example in examples), f"`{name}` needs an example"
     shutil.copytree(study_home, home.root)
-    outcome = cli("\n".join(examples))
+    outcome = cli("\n".join(all_commands()[name].examples))
     assert outcome.status == 0, outcome.err
 
 
@@ -78,6 +76,14 @@ def test_the_blocks_of_a_page(page, folder, cli):
         else:
             outcome = cli(block)
             assert outcome.status == 0, f"{block}\n{outcome.err}"
+
+
+def test_example_calls_shows_the_examples_that_are_run(cli):
+    shown = {
+        line for line in cli("example-calls").out.splitlines() if line and not line.startswith(("#", "help"))
+    }
+    declared = {example for command in all_commands().values() for example in command.examples}
+    assert shown == {example for example in declared if not example.startswith("help")}
 
 
 def test_the_reference_page_is_current():

@@ -42,7 +42,7 @@ def example_calls(context: Context, command: Topic = None, subcommand: Subtopic 
     They use an embedding `mine`, a source `eye-tracking_lab` and a configuration `study`.
     """
     blocks = (
-        "\n".join([f"# {known.name}: {known.summary}", *known.examples])
+        "\n".join([f"# {known.name}: {known.summary}", *(known.examples or [f"help {known.name}"])])
         for known in _commands_about(command, subcommand)
     )
     print("\n\n".join(blocks))
