@@ -80,17 +80,25 @@ def _parse_distinct(written: pa.Array, rows: np.ndarray, marks: set[str]) -> np.
     if len(readings) == 1:
         return next(iter(readings.values()))
     differs = np.nan_to_num(readings["."]) != np.nan_to_num(readings[","])
-    if len(marks) == 1 or not differs.any():
-        return readings[min(marks, default=".")]
-    # Nothing in the file decides. 1.234 is a decimal, unless it stands among whole numbers such as 987.
-    if (
-        np.array_equal(readings["."][differs] < readings[","][differs], differs[differs])
-        and not (np.abs(readings["."][~differs]) >= 100).any()
-    ):
-        return readings["."]
-    raise fault(
-        differs, "may hold a decimal mark or a thousands separator. Save the numbers without the latter"
-    )
+    if (mark := _likely_mark(readings, differs, marks)) is None:
+        raise fault(
+            differs, "may hold a decimal mark or a thousands separator. Save the file without the latter"
+        )
+    return readings[mark]
+
+
+def _likely_mark(readings: dict[str, np.ndarray], differs: np.ndarray, marks: set[str]) -> str | None:
+    """For a column of cells such as 1.234. They are thousands only among whole numbers such as 987."""
+    if not differs.any():
+        return "."
+    point_is_decimal = np.abs(readings["."][differs]) < np.abs(readings[","][differs])
+    if point_is_decimal.any() != point_is_decimal.all():
+        return None
+    written, other = (".", ",") if point_is_decimal.all() else (",", ".")
+    among_hundreds = (np.abs(readings["."][~differs]) >= 100).any()
+    if marks == {other}:
+        return other if among_hundreds else None
+    return written if marks == {written} or (written == "." and not among_hundreds) else None
 
 
 def _tidy(cells: pa.Array) -> pa.Array:

@@ -19,11 +19,10 @@ import pyarrow.compute as pc
 from cognival.data.archives import ZIP_START, open_file
 from cognival.data.delimited import parse_delimited, spelling
 from cognival.data.numerals import NotANumber, as_numpy, decimal_marks, parse_numbers
-from cognival.data.text import decode
+from cognival.data.text import MAX_BYTES, decode
 from cognival.errors import CognivalError, unknown_name
 from cognival.progress import note
 
-MAX_BYTES = 4 * 2**30
 MAX_CELLS = 500_000_000
 MAX_SHEET_CELLS = 50_000_000
 UNNAMED = "unnamed column "
@@ -106,19 +105,21 @@ class Table:
 
 
 def read_table(
-    path: Path, *, member: str | None = None, expect: Collection[str] = (), header: bool = True
+    path: Path,
+    *,
+    member: str | None = None,
+    expect: Collection[str] = (),
+    header: bool = True,
+    origin: str = "",
 ) -> Table:
     """Read a table, which may be compressed or in an archive. Its kind is known by its content.
 
     A row with one of the column names in `expect` is taken for the header, whatever stands above it.
-    Without a `header`, the columns are named "1", "2" and so on.
+    Without a `header`, the columns are named "1", "2" and so on. `origin` replaces the path in messages.
     """
+    origin = origin or (f"{path}/{member}" if member else str(path))
     with open_file(path, member, limit=MAX_BYTES) as file:
         data = file.read()
-    return parse_table(data, f"{path}/{member}" if member else str(path), expect=expect, header=header)
-
-
-def parse_table(data: bytes, origin: str, *, expect: Collection[str] = (), header: bool = True) -> Table:
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
         return _parquet_table(data, origin)
     if data.startswith(OLD_EXCEL_START):

@@ -4,6 +4,8 @@ from charset_normalizer import from_bytes
 
 from cognival.errors import CognivalError
 
+MAX_BYTES = 4 * 2**30
+"""The largest file that is read whole."""
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import hashlib
-import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import cast
 
-from cognival.data.archives import open_file
 from cognival.data.downloads import fetch, is_address
-from cognival.data.sources.catalogue import Entry, catalogue, entries_by_name, resource
+from cognival.data.sources import sources_from_files
+from cognival.data.sources.catalogue import Entry, catalogue, entries_by_name
 from cognival.data.sources.locate import (
     TABLE,
     File,
@@ -22,7 +19,8 @@ from cognival.data.sources.locate import (
     find_tables,
     identify,
     is_pattern,
-    participant_labels,
+    pinned_files,
+    safe_label,
     stem,
 )
 from cognival.errors import CognivalError
@@ -33,21 +31,19 @@ from cognival.session.home import Home, checked_name
 from cognival.session.imported import Store
 from cognival.session.source_store import Dataset, load_member, readable_datasets, save_dataset, source_store
 
-if TYPE_CHECKING:
-    from cognival.data.source import Source
-    from cognival.data.tables import Table
-
 
 class NameTaken(CognivalError):
     def __init__(self, name: str) -> None:
-        super().__init__(
-            f"{name} is already imported, from other data or with other options. force=True replaces it."
-        )
+        super().__init__(f"{name} is already imported, from other data or options. force=True replaces it.")
 
 
 def is_location(text: str) -> bool:
-    path = Path(os.path.expanduser(text))  # noqa: PTH111 (Path.expanduser fails on an unknown user)
-    return is_address(text) or (bool(text) and os.path.exists(path)) or "*" in text  # noqa: PTH110 (or a long name)
+    if is_address(text) or "*" in text:
+        return True
+    try:
+        return bool(text) and Path(text).expanduser().exists()
+    except (OSError, RuntimeError):  # A name that is too long, or ~ before an unknown user.
+        return False
 
 
 def cognival_entries(modality: str | None = None) -> list[Entry]:
@@ -57,7 +53,7 @@ def cognival_entries(modality: str | None = None) -> list[Entry]:
 def import_location(
     home: Home, name: str | None, location: str, options: SourceOptions, voxels: int | None, force: bool
 ) -> list[str]:
-    """Import tables as MODALITY_NAME. Without a name, CogniVal files take their own, and others the file's."""
+    """Import tables as MODALITY_NAME. Without a name, CogniVal files take their own, others the file's."""
     store = source_store(home)
     if name:
         checked_name("a source", name)
@@ -69,9 +65,13 @@ def import_location(
             raise CognivalError(
                 f"{location} holds several CogniVal data sets. Leave out source= to import them."
             )
-        if entries and len(files) > 1 and not (files := files_of(entries[0], files, voxels)):
+        if (
+            entries
+            and all(file.known for file in files)
+            and not (files := files_of(entries[0], files, voxels))
+        ):
             raise CognivalError("Nothing was imported.")
-        sources = _build(name or _name_from(location), files, options)
+        sources = sources_from_files(name or _name_from(location), files, options)
     dataset, mark = sources[0].dataset, _fingerprint(files, options)
     with store.lock:
         if dataset in store and not force and _fingerprints(store.read(dataset)[0]) != {mark}:
@@ -87,10 +87,11 @@ def import_automatically(home: Home, location: str, options: SourceOptions) -> l
         entries = _cognival_entries_in(files, options)
         if not entries:
             return _save_unless_stored(store, _name_from(location), location, files, options)
+        _note_others(files, entries)
         names = []
         for entry in entries:
             own = files_of(entry, files, None)
-            is_copy = all(file.known and file.known.sha256 in (None, file.sha256) for file in own)
+            is_copy = all(file.is_unchanged for file in own)
             if is_copy and set(options) <= {"modality"} and not _conflicts(store, entry, own, options):
                 names += _save_entry(store, entry, own, options, force=False)
             else:
@@ -121,7 +122,7 @@ def import_catalogue(
             try:
                 files = files_of(entry, [file for file in archived if file.known in wanted], voxels)
                 names += _save_entry(
-                    store, entry, files or _pinned_files(home, entry, voxels), options, force
+                    store, entry, files or pinned_files(entry, voxels, home.downloads), options, force
                 )
             except CognivalError as error:
                 if len(entries) == 1:
@@ -135,8 +136,10 @@ def import_catalogue(
 
 @contextmanager
 def _files_at(
-    home: Home, location: str, modality: str | None, entries: list[Entry] | None = None
+    home: Home, location: str, modality: str | None, entries: Sequence[Entry] = ()
 ) -> Iterator[list[File]]:
+    if not is_location(location):
+        raise CognivalError(f"There is no file or folder {location}.")
     path = fetch(location, home.downloads) if is_address(location) else Path(location).expanduser().absolute()
 
     def wanted(name: str) -> object:
@@ -163,27 +166,10 @@ def _archived_files(home: Home, entries: list[Entry]) -> Iterator[list[File]]:
         files = []
         try:
             if entries:
-                files = stack.enter_context(_files_at(home, catalogue().archive, None, cognival_entries()))
+                files = stack.enter_context(_files_at(home, catalogue().archive, None, entries))
         except CognivalError as error:
             note(f"{error}\nTrying the pinned copies of the archive's files instead.")
         yield files
-
-
-def _pinned_files(home: Home, entry: Entry, voxels: int | None) -> list[File]:
-    files = []
-    for known in entry.files(voxels):
-        if entry.address:
-            origin = entry.address + known.path
-            path = fetch(origin, home.downloads, known.sha256)
-        else:
-            origin, path = f"cognival's own {known.path}", resource(known.path)
-        if entry.git_blob:
-            data = path.read_bytes()
-            if hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest() != entry.git_blob:
-                path.unlink()
-                raise CognivalError(f"{origin} does not have the expected checksum, so it was not kept.")
-        files.append(replace(identify(path, origin, None, [entry]), known=known))
-    return files
 
 
 def _cognival_entries_in(files: list[File], options: SourceOptions) -> list[Entry]:
@@ -205,10 +191,13 @@ def _save_entries(
     for entry, own in found:
         if not force and _conflicts(store, entry, own, options):
             raise NameTaken(entry.name)
-    names = [name for entry, own in found for name in _save_entry(store, entry, own, options, force)]
+    _note_others(files, entries)
+    return [name for entry, own in found for name in _save_entry(store, entry, own, options, force)]
+
+
+def _note_others(files: list[File], entries: list[Entry]) -> None:
     if others := [file.origin for file in files if not any(map(file.known_as, entries))]:
         note(f"Tables left out, as they are not of these data sets: {len(others):,}, such as {others[0]}.")
-    return names
 
 
 def _entry_marks(files: list[File], options: SourceOptions) -> dict[str, str]:
@@ -242,7 +231,7 @@ def _save_entry(
     is_stored = not force and entry.name in store and set(marks) <= set(store.read(entry.name)[0].names)
     if is_stored and not _conflicts(store, entry, files, options):
         return list(marks)
-    built = _build(entry.name, files, cast(SourceOptions, entry.options | options), entry)
+    built = sources_from_files(entry.name, files, cast(SourceOptions, entry.options | options), entry)
     sources = {source.name: (source, marks.get(source.name, "")) for source in built}
     with store.lock:
         if entry.name in store and not force:
@@ -269,7 +258,7 @@ def _save_unless_stored(
     for stored in readable_datasets(store)[0].values():
         if stored.made_for == made_for and _fingerprints(stored) == {mark}:
             return stored.names
-    sources = _build(name, files, options)
+    sources = sources_from_files(name, files, options)
     with store.lock:
         datasets, damaged = readable_datasets(store)
         taken = {
@@ -287,45 +276,7 @@ def _save_unless_stored(
         return store.read(dataset)[0].names
 
 
-def _build(name: str, files: list[File], options: SourceOptions, entry: Entry | None = None) -> list[Source]:
-    """Files of the catalogue bring its facts. `entry` is set where they take its name too."""
-    from cognival.data.sources.build import Input, build_sources
-
-    first = files[0].known
-    known = first.entry if first and all(file.known_as(first.entry) for file in files) else None
-    facts: dict[str, Any] = {}
-    credit = {}
-    labels = participant_labels(files) if not known else [file.known and file.known.label for file in files]
-    if known:
-        credit = {"citation": known.citation, "licence": known.licence}
-        facts = {"modality": known.modality, "language": known.options.get("language", "en")}
-        if known.cognival:
-            facts["story_order"] = known.options.get("story_order", False)
-        if edited := [file for file in files if file.known and file.known.sha256 not in (None, file.sha256)]:
-            note(f"{edited[0].origin} is taken for {known.name}, though its checksum is not the catalogue's.")
-        if len(files) == 1 and not entry:
-            labels = [None]
-    inputs = [
-        Input(partial(_read, file, options), {"origin": file.origin, "sha256": file.sha256, **credit}, label)
-        for file, label in zip(files, labels, strict=True)
-    ]
-    return build_sources(
-        name, inputs, cast(SourceOptions, facts | options), not known or known.shared_columns
-    )
-
-
-def _read(file: File, options: SourceOptions) -> Table:
-    from cognival.data.sources.columns import WORD_COLUMNS
-    from cognival.data.tables import MAX_BYTES, parse_table
-
-    with open_file(file.path, limit=MAX_BYTES) as stream:
-        expect = [options["word_column"]] if "word_column" in options else WORD_COLUMNS
-        return parse_table(stream.read(), file.origin, expect=expect)
-
-
 def _name_from(location: str) -> str:
-    from cognival.data.sources.build import safe_label
-
     path = Path(location).resolve() if not is_address(location) else Path(location.partition("?")[0])
     return safe_label(stem(path.parent if "*" in path.name else path)).strip("_") or "source"
 

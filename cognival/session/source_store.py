@@ -1,6 +1,6 @@
 """Imported sources on disk. A data set is one entry of the store, so its participants change together.
 
-Its folder has, for participant N, `N.json` with the words and `N.npy` and `N.covariates.npy` with the numbers.
+For participant N, its folder has the words in N.json and the numbers in N.npy and N.covariates.npy.
 """
 
 from __future__ import annotations

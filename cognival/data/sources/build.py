@@ -14,9 +14,10 @@ from cognival.data.sources import ModalityNeeded
 from cognival.data.sources.averaging import MEAN, average
 from cognival.data.sources.catalogue import catalogue
 from cognival.data.sources.columns import EYELINK_WORD, participant_hint
+from cognival.data.sources.locate import safe_label
 from cognival.data.sources.rows import Rows, number_distinct, read_rows
 from cognival.data.sources.running_text import Placed, natural_order, place_rows
-from cognival.data.sources.story import story_correlation
+from cognival.data.sources.story import with_story_order
 from cognival.data.sources.summary import summarise
 from cognival.data.tables import Table
 from cognival.data.words import Context, Words
@@ -39,6 +40,17 @@ class Input:
     """Whose file this is, unless a column says."""
 
 
+@dataclass(frozen=True)
+class _Part:
+    """The rows that one table has of one participant."""
+
+    rows: Rows
+    chosen: np.ndarray
+    tokens: np.ndarray | None
+    """In running text, the token of each of the table's rows."""
+    about: dict[str, str]
+
+
 def build_sources(
     name: str, inputs: list[Input], given: SourceOptions, shared_columns: bool = True
 ) -> list[Source]:
@@ -51,86 +63,64 @@ def build_sources(
             options, people = _with_defaults(table, given), participant_hint(table)
         tables.append(read_rows(table, options, counts))
         del table
-    modality = options["modality"]
-    dataset = dataset_name(modality, name)
-    placed: Placed | list[str]
-    if tables[0].texts or tables[0].groups:
-        placed, keys = place_rows(tables, counts)
-        counts["rows of bare punctuation kept only as text"] += int((keys < 0).sum())
-    else:
-        keys, placed = np.array([]), []
+    placed, tokens = place_rows(tables, counts) if tables[0].texts or tables[0].groups else (None, None)
     columns = tables[0].measures.features
-    shared_columns &= all(set(rows.measures.features) == set(columns) for rows in tables)
-
+    same_columns = all(set(rows.measures.features) == set(columns) for rows in tables)
+    dataset = f"{options['modality']}_{name.removeprefix(options['modality'] + '_')}"
     sources = []
-    for label, parts in _participants(inputs, tables, keys).items():
-        features = columns if shared_columns else parts[0].rows.measures.features
-        if isinstance(placed, Placed):
-            found, values, covariates = _averaged(
-                parts, features, np.concatenate([part.keys for part in parts]), counts
-            )
-            context = Context(placed.texts, *placed.spans[found].T.tolist())
-            words, items, groups = (
-                [labels[at] for at in found] for labels in (placed.words, placed.items, placed.groups)
-            )
+    for label, parts in _participants(inputs, tables, tokens).items():
+        features = columns if same_columns else parts[0].rows.measures.features
+        source = _source(dataset, label, parts, features, placed, options, counts)
+        if source.items:
+            sources.append(replace(source, shared_columns=shared_columns and same_columns))
         else:
-            numbers, distinct = number_distinct(
-                part.rows.words[row] for part in parts for row in part.chosen.tolist()
-            )
-            found, values, covariates = _averaged(parts, features, numbers, counts)
-            words = items = [distinct[at] for at in found]
-            context, groups = None, []
-        if not words:
             counts["participants dropped for having no values"] += 1
-            continue
-        sources.append(
-            Source(
-                name=f"{dataset}-{label}" if label else dataset,
-                dataset=dataset,
-                modality=modality,
-                words=Words(words, options.get("language", "en"), context),
-                columns=features,
-                values=values,
-                joint=options.get("joint", modality in JOINT_MODALITIES),
-                items=items,
-                groups=groups or None,
-                story_order=options.get("story_order", False),
-                participant=label,
-                shared_columns=shared_columns,
-                covariates=covariates,
-                about=_about(parts, values),
-            )
-        )
     if not sources:
         raise CognivalError(f"{tables[0].origin} has no row with both a word and a value.")
     summarise(sources, tables, counts)
     if people and not sources[0].participant:
         note(f"  participant-column={people} would make each participant a source.")
-    if "story_order" not in options and not sources[0].groups and (correlation := story_correlation(sources)):
-        note(
-            f"  Neighbouring rows correlate at {correlation:.2f}, as in a story, so folds will be contiguous "
-            "blocks. story-order=False overrides this."
+    return sources if placed or "story_order" in options else with_story_order(sources)
+
+
+def _source(
+    dataset: str,
+    label: str | None,
+    parts: list[_Part],
+    features: list[str],
+    placed: Placed | None,
+    options: SourceOptions,
+    counts: Counter[str],
+) -> Source:
+    context, groups = None, None
+    if placed:
+        tokens = np.concatenate([part.tokens[part.chosen] for part in parts if part.tokens is not None])
+        found, values, covariates = _averaged(parts, features, tokens, counts)
+        context = Context(placed.texts, *placed.spans[found].T.tolist())
+        words, items, groups = (
+            [each[at] for at in found] for each in (placed.words, placed.items, placed.groups)
         )
-        return [replace(source, story_order=True) for source in sources]
-    return sources
-
-
-def dataset_name(modality: str, name: str) -> str:
-    return f"{modality}_{name.removeprefix(f'{modality}_')}"
-
-
-def safe_label(label: str) -> str:
-    return re.sub(r"[^\w.+@-]+", "_", label).encode()[:60].decode(errors="ignore")
-
-
-@dataclass(frozen=True)
-class _Part:
-    """The rows that one table has of one participant."""
-
-    rows: Rows
-    chosen: np.ndarray
-    keys: np.ndarray
-    about: dict[str, str]
+    else:
+        numbers, distinct = number_distinct(
+            part.rows.words[row] for part in parts for row in part.chosen.tolist()
+        )
+        found, values, covariates = _averaged(parts, features, numbers, counts)
+        words = items = [distinct[at] for at in found]
+    return Source(
+        name=f"{dataset}-{label}" if label else dataset,
+        dataset=dataset,
+        modality=options["modality"],
+        words=Words(words, options.get("language", "en"), context),
+        columns=features,
+        values=values,
+        joint=options.get("joint", options["modality"] in JOINT_MODALITIES),
+        items=items,
+        groups=groups,
+        story_order=options.get("story_order", False),
+        participant=label,
+        covariates=covariates,
+        about=_about(parts, values),
+    )
 
 
 def _with_defaults(table: Table, given: SourceOptions) -> SourceOptions:
@@ -161,16 +151,16 @@ def _with_defaults(table: Table, given: SourceOptions) -> SourceOptions:
     return cast(SourceOptions, options)
 
 
-def _participants(inputs: list[Input], tables: list[Rows], keys: np.ndarray) -> dict[str | None, list[_Part]]:
+def _participants(
+    inputs: list[Input], tables: list[Rows], tokens: list[np.ndarray] | None
+) -> dict[str | None, list[_Part]]:
     """A participant may have rows in several files, and a file rows of several participants."""
     parts: dict[str | None, list[_Part]] = {}
-    ends = np.cumsum([len(rows.words) for rows in tables])
-    for one, rows, own_keys in zip(inputs, tables, np.split(keys, ends[:-1]), strict=True):
+    for index, (one, rows) in enumerate(zip(inputs, tables, strict=True)):
+        own = tokens[index] if tokens else None
         for label, chosen in _rows_by_participant(rows, one.participant):
-            chosen = chosen[own_keys[chosen] >= 0] if len(own_keys) else chosen
-            parts.setdefault(label, []).append(
-                _Part(rows, chosen, own_keys[chosen] if len(own_keys) else own_keys, one.about)
-            )
+            words = chosen if own is None else chosen[own[chosen] >= 0]
+            parts.setdefault(label, []).append(_Part(rows, words, own, one.about))
     if None in parts:
         return parts
     named: dict[str | None, list[_Part]] = {}

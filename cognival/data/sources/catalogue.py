@@ -121,7 +121,7 @@ def by_checksum(sha256: str) -> list[KnownFile]:
 
 
 def by_name(path: PurePath, entries: list[Entry]) -> list[KnownFile]:
-    """What a file may be. Two modalities share some file names; then the nearest folder that names one decides."""
+    """What a file may be. Where two modalities share its name, a folder that names one decides."""
     found = [file for entry in entries if (file := entry.match(path.name))]
     for folder in path.parents[:2]:
         if inside := [file for file in found if folder.name.lower()[:3] == file.entry.modality[:3]]:

@@ -10,6 +10,7 @@ from cognival.data.tables import UNNAMED, Table, TextColumn
 from cognival.errors import CognivalError
 from cognival.options import JOINT_MODALITIES, SourceOptions
 
+MAX_VALUE = 1e30
 EYELINK_WORD = "IA_LABEL"
 EYELINK_PARTICIPANT = "RECORDING_SESSION_LABEL"
 WORD_COLUMNS = (EYELINK_WORD, "word", "ia", "token", "words", "wordform", "stimulus")
@@ -105,6 +106,8 @@ def read_measures(table: Table, taken: set[str], options: SourceOptions) -> Meas
     values = np.empty((len(features) + len(covariates), len(table)))
     for row, name in enumerate(features + covariates):
         values[row] = numbers.pop(name)
+        if name in wanted and (huge := np.abs(values[row]) > MAX_VALUE).any():
+            raise CognivalError(f"{table.where(int(huge.argmax()))}: {name} is too large to be a measure.")
     return Measures(features, covariates, values, kinds)
 
 

@@ -3,12 +3,13 @@
 import glob
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
+from itertools import takewhile
 from pathlib import Path, PurePath
 
 from cognival.data.archives import is_archive, open_file, unpack
+from cognival.data.downloads import fetch, file_sha256
 from cognival.data.sources.catalogue import (
     COMPRESSED,
     DEFAULT_VOXELS,
@@ -17,11 +18,14 @@ from cognival.data.sources.catalogue import (
     by_checksum,
     by_name,
     catalogue,
+    resource,
 )
+from cognival.data.text import MAX_BYTES
 from cognival.errors import CognivalError
 from cognival.progress import note, warn
 
 MAX_FILES = 10_000
+MAX_LABEL = 48
 ENDING = re.compile(rf"(\.(csv|tsv|txt|tab|dat|xlsx?|parquet|zip|tar|tgz))?{COMPRESSED}$", re.I)
 TABLE = re.compile(
     rf"(?![.~]|readme|licen[cs]e|notice).*\.(csv|tsv|txt|tab|dat|xlsx?|parquet){COMPRESSED}", re.I
@@ -36,6 +40,11 @@ class File:
     sha256: str
     """Of the uncompressed bytes."""
     known: KnownFile | None = None
+
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether it is a file of the catalogue, with the checksum if one is known."""
+        return self.known is not None and self.known.sha256 in (None, self.sha256)
 
     def known_as(self, entry: Entry) -> bool:
         return self.known is not None and self.known.entry is entry
@@ -68,18 +77,37 @@ def find_tables(
     return {file: str(file) for file in sorted(found) if file.is_file()}
 
 
-def identify(path: Path, origin: str, modality: str | None, entries: list[Entry] | None = None) -> File:
-    """A file is known by its checksum or, among `entries` (by default the CogniVal sets), by its name."""
-    with open_file(path) as file:
+def identify(path: Path, origin: str, modality: str | None, entries: Sequence[Entry] = ()) -> File:
+    """A file is known by its checksum. Those of CogniVal, and of `entries`, are also known by their names."""
+    with open_file(path, limit=MAX_BYTES) as file:
         header = file.peek(100)[:100].split()
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-    copies = [known for known in by_checksum(sha256) if not entries or known.entry in entries]
-    named = by_name(path.absolute(), entries or [entry for entry in catalogue().sources if entry.cognival])
+    copies = by_checksum(sha256)
+    named = by_name(path, [entry for entry in catalogue().sources if entry.cognival or entry in entries])
     candidates = [known for known in copies or named if modality in (None, known.entry.modality)] or copies
+    candidates = [known for known in candidates if known.entry in entries] or candidates
     if not copies and len(candidates) > 1:
         # A name that EEG and eye-tracking share, and no folder to tell them apart.
         candidates = [known for known in candidates if (known.entry.modality == "eeg") == (b"e1" in header)]
     return File(path, origin, sha256, candidates[0] if len(candidates) == 1 else None)
+
+
+def pinned_files(entry: Entry, voxels: int | None, downloads: Path) -> list[File]:
+    """A data set's files, from the addresses in the catalogue."""
+    files = []
+    for known in entry.files(voxels):
+        if entry.address:
+            origin = entry.address + known.path
+            path = fetch(origin, downloads, known.sha256)
+        else:
+            origin, path = f"{known.path} in cognival", resource(known.path)
+        if entry.git_blob:
+            data = path.read_bytes()
+            if hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest() != entry.git_blob:
+                path.unlink()
+                raise CognivalError(f"{origin} does not have the expected checksum, so it was not kept.")
+        files.append(File(path, origin, file_sha256(path), known))
+    return files
 
 
 def files_of(entry: Entry, files: list[File], voxels: int | None) -> list[File]:
@@ -94,6 +122,11 @@ def files_of(entry: Entry, files: list[File], voxels: int | None) -> list[File]:
         voxels = counts[-1]
         note(f"{entry.name} is there with {there} voxels, not {DEFAULT_VOXELS:,}; taking {voxels:,}.")
     return [found[known] for known in entry.files(voxels) if known in found]
+
+
+def safe_label(label: str) -> str:
+    """A participant's label or a file's name, as part of a source's name."""
+    return re.sub(r"[^\w.+@-]+", "_", label).encode()[:MAX_LABEL].decode(errors="ignore")
 
 
 def stem(path: PurePath) -> str:
@@ -112,7 +145,11 @@ def participant_labels(files: list[File]) -> list[str | None]:
             f"{files[0].origin}: some tables here differ only in their ending. Keep one of each."
         )
     pieces = [re.split(r"(?<=[-_. /])|(?=[-_. /])", name) for name in stems]
-    start = len(commonprefix(pieces))
-    end = len(commonprefix([piece[start:][::-1] for piece in pieces]))
+    start = _shared_length(pieces)
+    end = _shared_length([piece[start:][::-1] for piece in pieces])
     labels = ["".join(piece[start : len(piece) - end]) for piece in pieces]
     return list(labels if all(labels) else stems)
+
+
+def _shared_length(pieces: list[list[str]]) -> int:
+    return len(list(takewhile(lambda same: len(set(same)) == 1, zip(*pieces, strict=False))))

@@ -1,5 +1,6 @@
 """A table's rows, as the words, identifiers and numbers that a source is made of."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from cognival.errors import CognivalError
 from cognival.options import SourceOptions
 
 END_OF_SENTENCE = "<EOS>"
+SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 K = TypeVar("K", bound=Hashable)
 
 
@@ -28,6 +30,8 @@ class Rows:
     """The rows that have a word. What the options do not ask for is None."""
 
     origin: str
+    size: int
+    """The number of rows in the table, with those that were dropped."""
     lines: np.ndarray
     word_column: str
     words: list[str]
@@ -44,53 +48,37 @@ class Rows:
 def read_rows(table: Table, options: SourceOptions, counts: Counter[str]) -> Rows:
     """`counts` gathers what was dropped or changed, for the import's summary."""
     word = word_column(table, options.get("word_column"))
-    text, position, participant = (
-        table.column(name) if name else None
-        for name in (
-            options.get("text_column"),
-            options.get("position_column"),
-            options.get("participant_column"),
-        )
-    )
+    named = (options.get("text_column"), options.get("position_column"), options.get("participant_column"))
+    text, position, participant = (table.column(name) if name else None for name in named)
     group = [table.column(name) for name in options.get("group_column", [])]
     if not text and bool(group) != bool(position):
         raise CognivalError(
             "Running text needs text-column=, or group-column= together with position-column=."
         )
+    session = table.find(EYELINK_PARTICIPANT)
+    if not participant and session and len(set(table.text(session)) - {""}) > 1:
+        participant = session
     words = _words(table, word, counts)
     kept = np.fromiter(map(bool, words), bool)
     if not kept.any():
         raise CognivalError(f"{table.origin}: the column {word} has no words.")
-    counts["rows dropped for having no word"] += int((~kept).sum())
-
-    def labels(column: str, numbers_as_one: bool = False) -> list[str]:
-        cells = list(compress(table.text(column), kept))
-        if "" in cells:
-            raise CognivalError(f"{table.where(np.flatnonzero(kept)[cells.index('')])}: {column} is empty.")
-        if not numbers_as_one:
-            return cells
-        # 3.0 is what pandas makes of 3 in a column with a gap.
-        whole = {
-            cell: cell[:-2] for cell in set(cells) if cell[:-2].isdecimal() and cell[-2:] in (".0", ",0")
-        }
-        return [whole.get(cell, cell) for cell in cells] if whole else cells
-
-    session = table.find(EYELINK_PARTICIPANT)
-    if not participant and session and len(set(labels(session))) > 1:
-        participant = session
     measures = read_measures(table, {word, *group, *filter(None, [text, position, participant])}, options)
+    counts["rows dropped for having no word"] += int((~kept).sum())
+    if totals := _summary_rows(words, measures.values[: len(measures.features)]):
+        counts["rows dropped for being the total or mean of the others"] += totals
+        kept[-totals:] = False
     if not kept.all():
         measures.values = measures.values[:, kept]
+    identifiers = [_identifiers(table, name, kept) for name in group]
     return Rows(
         origin=table.origin,
+        size=len(table),
         lines=table.lines[kept],
         word_column=word,
         words=list(compress(words, kept)),
-        participants=labels(participant, True) if participant else None,
-        groups=list(map("/".join, zip(*(labels(name, True) for name in group), strict=True)))
-        if group
-        else None,
-        texts=labels(text) if text else None,
+        participants=_identifiers(table, participant, kept) if participant else None,
+        groups=list(map("/".join, zip(*identifiers, strict=True))) if group else None,
+        texts=_composed(_filled(table, text, kept)) if text else None,
         positions=_positions(table, position, kept) if position else None,
         measures=measures,
     )
@@ -103,7 +91,7 @@ def number_distinct(keys: Iterable[K]) -> tuple[np.ndarray, list[K]]:
 
 
 def _words(table: Table, column: str, counts: Counter[str]) -> list[str]:
-    words = table.text(column)
+    words = _composed(table.text(column))
     distinct = set(words)
     if broken := [word for word in distinct if "\n" in word or "\r" in word]:
         raise CognivalError(
@@ -120,6 +108,43 @@ def _words(table: Table, column: str, counts: Counter[str]) -> list[str]:
         counts[f"{END_OF_SENTENCE} marks removed"] += sum(word.endswith(END_OF_SENTENCE) for word in words)
         words = [word.removesuffix(END_OF_SENTENCE).rstrip() for word in words]
     return words
+
+
+def _filled(table: Table, column: str, kept: np.ndarray) -> list[str]:
+    cells = list(compress(table.text(column), kept))
+    if "" in cells:
+        raise CognivalError(f"{table.where(np.flatnonzero(kept)[cells.index('')])}: {column} is empty.")
+    return cells
+
+
+def _identifiers(table: Table, column: str, kept: np.ndarray) -> list[str]:
+    """3.0 is what pandas makes of 3 in a column with a gap."""
+    cells = _filled(table, column, kept)
+    whole = {cell: cell[:-2] for cell in set(cells) if cell[:-2].isdecimal() and cell[-2:] in (".0", ",0")}
+    return [whole.get(cell, cell) for cell in cells] if whole else cells
+
+
+def _composed(cells: list[str]) -> list[str]:
+    """An accent may be saved as a character of its own, and still makes the same word."""
+    composed = {cell: unicodedata.normalize("NFC", cell) for cell in set(cells) if not cell.isascii()}
+    return [composed.get(cell, cell) for cell in cells] if composed else cells
+
+
+def _summary_rows(words: list[str], values: np.ndarray) -> int:
+    """How many last rows are a spreadsheet's totals or means. `total` is a word too, so they must add up."""
+    count = next(
+        (count for count, word in enumerate(words[:-5:-1]) if word.lower().rstrip(":") not in SUMMARIES), 0
+    )
+    above = values[:, : len(words) - count]
+    if not count or above.shape[1] < 3:
+        return 0
+    sums = np.nansum(above, axis=1)
+    means = sums / np.maximum(1, (~np.isnan(above)).sum(axis=1))
+    for row in values[:, -count:].T:
+        agrees = np.isclose(row, sums, rtol=1e-4, atol=0) | np.isclose(row, means, rtol=1e-4, atol=0)
+        if not (agrees | np.isnan(row)).all():
+            return 0
+    return count
 
 
 def _positions(table: Table, column: str, kept: np.ndarray) -> list[int]:

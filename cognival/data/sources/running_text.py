@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, repeat
+from itertools import accumulate, chain, pairwise, repeat
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -50,10 +50,10 @@ class Placed:
 Where = Callable[[Slot], str]
 
 
-def place_rows(tables: list[Rows], counts: Counter[str]) -> tuple[Placed, np.ndarray]:
-    """The tokens, and for each row of the tables in turn its token's number, or -1 if it is not a word."""
-    slot_of_row, slots = number_distinct(chain.from_iterable(map(_slot_fields, tables)))
-    slots = [Slot(*fields) for fields in slots]
+def place_rows(tables: list[Rows], counts: Counter[str]) -> tuple[Placed, list[np.ndarray]]:
+    """The tokens, and for each table the number of each row's token, or -1 for bare punctuation."""
+    slot_of_row, distinct = number_distinct(chain.from_iterable(map(_slot_fields, tables)))
+    slots = [Slot(*fields) for fields in distinct]
 
     def where(slot: Slot) -> str:
         row = int((slot_of_row == slots.index(slot)).argmax())
@@ -70,7 +70,9 @@ def place_rows(tables: list[Rows], counts: Counter[str]) -> tuple[Placed, np.nda
             slots, Counter(dict(zip(slots, np.bincount(slot_of_row), strict=True))), where, counts
         )
     placed, number_of = _in_reading_order(tokens, counts)
-    return placed, np.array([number_of.get(slot, -1) for slot in slots])[slot_of_row]
+    numbers = np.array([number_of.get(slot, -1) for slot in slots])[slot_of_row]
+    counts["rows of bare punctuation kept only as text"] += int((numbers < 0).sum())
+    return placed, np.split(numbers, np.cumsum([len(rows.words) for rows in tables])[:-1])
 
 
 def _slot_fields(rows: Rows) -> Iterable[tuple[str, str, int, str]]:
@@ -111,8 +113,9 @@ def _find_in_texts(slots: list[Slot], where: Where) -> dict[Slot, Token]:
     place = slot.position - first
     there = f"has '{tokens[place]}'" if 0 <= place < len(tokens) else "has no word"
     raise CognivalError(
-        f"{where(slot)}: the word is '{slot.word}', but its text {there} at position {slot.position}, counting "
-        f"from {first} as fits most rows. Are the rows shifted against their text? It begins: {slot.text[:80]}"
+        f"{where(slot)}: the word is '{slot.word}', but its text {there} at position {slot.position}, "
+        f"counting from {first} as fits most rows. Are the rows shifted against their text? "
+        f"It begins: {slot.text[:80]}"
     )
 
 
@@ -162,8 +165,8 @@ def _positions_by_order(rows: Rows) -> list[int]:
                 positions[row] = early
             else:
                 raise CognivalError(
-                    f"{rows.where(row)}: its text has '{rows.words[row]}' more than once, and the order of the "
-                    "rows does not say which is meant. Add position-column=."
+                    f"{rows.where(row)}: its text has '{rows.words[row]}' more than once, "
+                    "and the order of the rows does not say which is meant. Add position-column=."
                 )
     return positions
 
@@ -189,22 +192,15 @@ def _rebuild_texts(
         counts["positions that no row has, so the rebuilt texts lack their words"] += (
             places[-1][0].position - places[0][0].position + 1 - len(places)
         )
-        text, spans = "", []
+        pieces: list[tuple[str, list[Slot]]] = []
         for place in places:
-            marks = [slot for slot in place if marks_share and _is_mark(slot.word)]
-            words = [slot for slot in place if slot not in marks]
-            signs = sorted(
-                (slot.word for slot in marks), key=lambda mark: ((CLOSING + OPENING).find(mark[0]), mark)
-            )
-            before = [mark for mark in signs if not marks_follow or mark[0] in OPENING]
-            text = _written(text, before)
-            if words:
-                word = _agreed(words, sizes, where)
-                text = _written(text, [word])
-                spans.append((words, len(text) - len(word), len(text)))
-            text = _written(text, [mark for mark in signs if mark not in before])
-        for position, (words, start, end) in enumerate(spans):
-            tokens |= dict.fromkeys(words, Token(start, end, position, text))
+            marks = {slot.word for slot in place if marks_share and _is_mark(slot.word)}
+            signs = sorted(marks, key=lambda mark: ((CLOSING + OPENING).find(mark[0]), mark))
+            pieces += [(mark, []) for mark in signs if not marks_follow or mark[0] in OPENING]
+            if words := [slot for slot in place if slot.word not in marks]:
+                pieces.append((_agreed(words, sizes, where), words))
+            pieces += [(mark, []) for mark in signs if marks_follow and mark[0] not in OPENING]
+        tokens |= _written(pieces)
     return tokens
 
 
@@ -212,10 +208,22 @@ def _is_mark(word: str) -> bool:
     return not any(map(str.isalnum, word))
 
 
-def _written(text: str, words: list[str]) -> str:
-    for word in words:
-        text += word if not text or text[-1] in OPENING[:3] or not word.strip(CLOSING) else f" {word}"
-    return text
+def _written(pieces: list[tuple[str, list[Slot]]]) -> dict[Slot, Token]:
+    """Join words and marks into a text, with no space inside brackets or before a comma."""
+    spaced = [pieces[0][0]] + [
+        piece if before in ("(", "[", "{") or not piece.strip(CLOSING) else f" {piece}"
+        for (before, _), (piece, _) in pairwise(pieces)
+    ]
+    text = "".join(spaced)
+    ends = accumulate(map(len, spaced))
+    words = [
+        (end - len(piece), end, slots) for (piece, slots), end in zip(pieces, ends, strict=True) if slots
+    ]
+    return {
+        slot: Token(start, end, place, text)
+        for place, (start, end, slots) in enumerate(words)
+        for slot in slots
+    }
 
 
 def _agreed(slots: list[Slot], sizes: Counter[Slot], where: Where) -> str:
@@ -225,7 +233,8 @@ def _agreed(slots: list[Slot], sizes: Counter[Slot], where: Where) -> str:
         if slot is not usual and word_type(slot.word) != word_type(usual.word):
             raise CognivalError(
                 f"{where(slot)} has '{slot.word}' at position {slot.position} of group {slot.group}, but "
-                f"{where(usual)} has '{usual.word}'. Are rows shifted, or does group-column= not identify a text?"
+                f"{where(usual)} has '{usual.word}'. "
+                "Are rows shifted, or does group-column= not identify a text?"
             )
     return usual.word
 

@@ -1,29 +1,34 @@
 """Whether a per-word table follows a story, so that neighbouring rows share their signal."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cognival.data.source import Source
 from cognival.data.sources.columns import is_word_property
+from cognival.progress import note
 
 BRAIN = ("fmri", "eeg", "meg")
-PLAIN_CORRELATION = 0.25
+PLAIN_CORRELATION = 0.3
 STANDARD_ERRORS = 4
 COLUMNS_SAMPLED = 200
 
 
-def story_correlation(sources: list[Source]) -> float | None:
-    """The correlation of neighbouring rows, if it is plain. A table that was merely sorted has none."""
+def with_story_order(sources: list[Source]) -> list[Source]:
+    """Mark the sources if their neighbouring rows plainly correlate, and not because they were sorted."""
     if sources[0].modality == "norms":
-        return None
-    correlation = float(np.mean([_neighbour_correlation(source) for source in sources]))
-    rows = np.mean([len(source.items) for source in sources])
+        return sources
+    correlation = np.mean([_neighbour_correlation(source) for source in sources])
     # Columns and participants repeat the evidence, if not independently.
     repeats = min(4, len(sources) * len(sources[0].columns))
-    return (
-        correlation
-        if correlation > max(PLAIN_CORRELATION, STANDARD_ERRORS / (rows * repeats) ** 0.5)
-        else None
+    evidence = repeats * np.mean([len(source.items) for source in sources])
+    if correlation <= max(PLAIN_CORRELATION, STANDARD_ERRORS / evidence**0.5):
+        return sources
+    note(
+        f"  Neighbouring rows correlate at {correlation:.2f}, as in a story, so folds will be contiguous "
+        "blocks. story-order=False overrides this."
     )
+    return [replace(source, story_order=True) for source in sources]
 
 
 def _neighbour_correlation(source: Source) -> float:

@@ -12,7 +12,7 @@ from cognival.progress import note, warn
 
 def summarise(sources: list[Source], tables: list[Rows], counts: Counter[str]) -> None:
     first = sources[0]
-    rows = sum(len(table.words) for table in tables) + counts["rows dropped for having no word"]
+    rows = sum(table.size for table in tables)
     words = {word for source in sources for word in source.words.words}
     found = [f"{rows:,} rows", f"{len(words):,} distinct words in the column {tables[0].word_column}"]
     if first.groups:
@@ -22,9 +22,9 @@ def summarise(sources: list[Source], tables: list[Rows], counts: Counter[str]) -
         found.append(_counted(len(sources), "participant"))
     if first.words.language != "en":
         found.append(f"language {first.words.language}")
-    how = "predicted together" if first.joint else "each predicted alone"
+    how = "" if len(first.columns) == 1 else ", predicted together" if first.joint else ", each on its own"
     note(
-        f"{first.dataset}: {', '.join(found)}; {_counted(len(first.columns), 'feature')}, {how}: "
+        f"{first.dataset}: {', '.join(found)}; {_counted(len(first.columns), 'feature')}{how}: "
         f"{listed(first.columns, 3 if len(first.columns) > 20 else 20)}."
     )
     for reason, names in tables[0].measures.set_aside.items():
@@ -32,6 +32,8 @@ def summarise(sources: list[Source], tables: list[Rows], counts: Counter[str]) -
     for what, count in counts.items():
         if count:
             note(f"  {what[0].upper()}{what[1:]}: {count:,}.")
+    if any(set(source.columns) != set(first.columns) for source in sources):
+        note("  The participants have different columns, so they have no mean and no noise ceiling.")
     _describe_gaps(sources, tables)
     if (
         len(words) > 20
@@ -54,12 +56,9 @@ def _describe_gaps(sources: list[Source], tables: list[Rows]) -> None:
         note(f"  Missing cells, left out and never taken as zero: {_by_column(missing)}.")
     if +zeros and is_averaged and not sources[0].joint:
         note(f"  Zeros, which count as values: {_by_column(zeros)}.")
-    if sources[0].joint and (
-        gaps := sum(int(np.isnan(source.values).any(axis=1).sum()) for source in sources)
-    ):
-        note(
-            f"  {_counted(gaps, 'word')} with a missing cell cannot be scored jointly; see joint= and features=."
-        )
+    gaps = sum(int(np.isnan(source.values).any(axis=1).sum()) for source in sources)
+    if gaps and sources[0].joint:
+        note(f"  Rows that a missing cell keeps from being scored jointly: {gaps:,}. See joint=, features=.")
 
 
 def _by_column(counts: Counter[str]) -> str:
