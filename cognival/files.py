@@ -22,24 +22,28 @@ T = TypeVar("T")
 
 
 @contextmanager
-def atomic_write(path: Path) -> Iterator[IO[bytes]]:
-    """Open a file that takes the place of `path` only once it is complete."""
+def atomic_write(path: Path, durable: bool = True) -> Iterator[IO[bytes]]:
+    """Open a file that takes the place of `path` only once it is complete.
+
+    What can be computed again need not be `durable`, which waits for the disk in case the power fails.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with partial.open("wb") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def write_json(path: Path, content: Any) -> None:
+def write_json(path: Path, content: Any, durable: bool = True) -> None:
     """Store a struct, dataclass or dict as readable JSON, with the format version."""
     encoded = msgspec.json.encode({"format": FORMAT, **msgspec.to_builtins(content)})
-    with atomic_write(path) as file:
+    with atomic_write(path, durable) as file:
         file.write(msgspec.json.format(encoded, indent=2) + b"\n")
 
 

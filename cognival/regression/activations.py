@@ -40,7 +40,7 @@ ACTIVATIONS = {
     "sigmoid": Activation(torch.sigmoid_, aten.sigmoid_backward.grad_input, one=20),
     "elu": _elu(1, 1),
     "selu": _elu(SELU_ALPHA, SELU_SCALE),
-    "gelu": Activation(aten.gelu.out, aten.gelu_backward.grad_input, one=1.1444450, keeps_input=True),
+    "gelu": Activation(aten.gelu.out, aten.gelu_backward.grad_input, one=1.14445072, keeps_input=True),
     "silu": Activation(aten.silu.out, aten.silu_backward.grad_input, one=1.2784645, keeps_input=True),
     "softplus": Activation(
         aten.softplus.out,

@@ -12,6 +12,9 @@ from cognival.regression.problem import HeldOut, Problem
 from cognival.regression.ridge import Ridge, RidgeFit
 from cognival.regression.settings import Settings
 
+CLEAR_LEAD = 2.5
+"""In standard errors. A network's epoch and shape are picked on the same rows, so less is mostly luck."""
+
 
 @dataclass(frozen=True)
 class Standardised:
@@ -114,16 +117,13 @@ def _try_networks(
     number: int,
     settings: Settings,
 ) -> None:
-    """A network takes ridge's place only if it is better on the validation rows by a standard error.
-
-    Its epoch and shape were picked on those rows, so a smaller lead is mostly luck.
-    """
+    """Put a network in ridge's place where it is clearly better on the validation rows."""
     from cognival.regression.early_stopping import best_networks  # ridge alone does without torch
     from cognival.regression.trainer import Lesson
 
     validation = validation_rows(groups, settings.validation_split, settings.seed + number)
     train, check = np.flatnonzero(~validation), np.flatnonzero(validation)
-    group = np.unique(groups[check], return_inverse=True)[1]
+    _, group, sizes = np.unique(groups[check], return_inverse=True, return_counts=True)
     bars = {}
     for problem, choice in choices.items():
         y = targets[problem].values
@@ -133,8 +133,12 @@ def _try_networks(
     for choice, lesson, network in zip(choices.values(), bars, best_networks(bars, settings), strict=True):
         choice.about |= network.choice
         if network.prediction is not None:
-            error = np.square(network.prediction[check] - lesson.y[check]).sum(1)
-            lead = np.bincount(group, choice.ridge.left_out_error[check] - error)
-            if lead.sum() > lead.std() * np.sqrt(len(lead)):
+            residuals = network.prediction[check] - lesson.y[check]
+            # Re-centring used these rows. Ridge's errors leave each group out, so take that help away.
+            sums = np.zeros((len(sizes), residuals.shape[1]))
+            np.add.at(sums, group, residuals)
+            residuals += (sums / (len(groups) - sizes[:, None]))[group]
+            lead = np.bincount(group, choice.ridge.left_out_error[check] - np.square(residuals).sum(1))
+            if len(lead) > 1 and lead.mean() > CLEAR_LEAD * lead.std(ddof=1) / np.sqrt(len(lead)):
                 choice.prediction = network.prediction[len(groups) :]
                 choice.about["model"] = "network"

@@ -11,7 +11,7 @@ import numpy as np
 from cognival.regression.settings import Settings
 from cognival.regression.trainer import Lesson, Recipe, Stack, in_stacks
 
-PATIENCE = 5
+PATIENCE = 8
 """Epochs without a better validation loss, in any network of the grid, before training stops."""
 
 
@@ -38,45 +38,53 @@ def best_networks(bars: dict[Lesson, float], settings: Settings) -> list[Stopped
     ]
 
 
-def _train(recipe: Recipe, epochs: int, bars: dict[Lesson, float], stack: Stack) -> Sequence[StoppedNetwork]:
-    lessons = list(stack.lessons)
-    best_weights = stack.weights.clone()
+def _train(recipe: Recipe, epochs: int, bars: dict[Lesson, float], best: Stack) -> Sequence[StoppedNetwork]:
+    lessons = best.lessons
+    stack = best.part(range(len(lessons)))
     best_loss = np.full(len(lessons), np.inf)
     best_epoch, best_network = np.zeros((2, len(lessons)), int)
-    history: list[list[np.ndarray]] = [[] for _ in lessons]
-    active = np.arange(len(lessons))
+    history = np.zeros((epochs, len(lessons), len(recipe.shapes), 2))
+    stacked = np.arange(len(lessons))
     for epoch in range(1, epochs + 1):
         losses = np.stack([np.asarray(stack.train_epoch(with_loss=True)), stack.check_loss()], axis=2)
-        for place, (lesson, loss) in enumerate(zip(active, losses, strict=True)):
-            history[lesson].append(loss)
-            network = loss[:, 1].argmin()
-            if loss[network, 1] < best_loss[lesson]:
-                best_loss[lesson], best_epoch[lesson], best_network[lesson] = loss[network, 1], epoch, network
-                best_weights[lesson] = stack.weights[place]
-        going = np.flatnonzero(epoch - best_epoch[active] < PATIENCE)
+        history[epoch - 1, stacked] = losses
+        lowest = losses[:, :, 1].min(1)
+        for place in np.flatnonzero(
+            (lowest < best_loss[stacked]) & (epoch - best_epoch[stacked] <= PATIENCE)
+        ):
+            lesson = stacked[place]
+            best_loss[lesson], best_epoch[lesson] = lowest[place], epoch
+            best_network[lesson] = losses[place, :, 1].argmin()
+            best.weights[lesson] = stack.weights[place]
+        going = np.flatnonzero(epoch - best_epoch[stacked] < PATIENCE)
         if not len(going):
             break
-        if len(going) < len(active):
-            stack.keep(going.tolist())
-            active = active[going]
+        # Making a smaller stack costs time too, so a few stopped slices ride along unwatched.
+        if len(going) <= 0.7 * len(stacked):
+            stack, stacked = stack.part(going.tolist()), stacked[going]
+    del stack
 
+    useful = [place for place, lesson in enumerate(lessons) if best_loss[place] < bars[lesson]]
+    predictions: dict[int, np.ndarray] = {}
+    if useful:
+        rows = [np.arange(len(lessons[0].x))] * len(useful)
+        for place, outputs in zip(useful, best.part(useful).predict(rows), strict=True):
+            predictions[place] = _recentred(outputs[best_network[place]], lessons[place])
     stopped = []
-    for place, lesson in enumerate(lessons):
-        network, prediction = best_network[place], None
-        if best_loss[place] < bars[lesson]:
-            alone = Stack([lesson], recipe)
-            alone.weights.copy_(best_weights[place])
-            prediction = alone.predict([np.arange(len(lesson.x))])[0, network].astype(float)
-            known = np.concatenate([lesson.train, lesson.check])
-            prediction += (lesson.y[known] - prediction[known]).mean(0)
-        loss, validation_loss = np.array(history[place])[:, network].T.tolist()
+    for place, (epoch, network) in enumerate(zip(best_epoch.tolist(), best_network, strict=True)):
+        loss, validation_loss = history[: epoch + PATIENCE, place, network].T.tolist()
         choice = {
             "activation": recipe.activation,
             "batch_size": recipe.batch,
-            "epochs": int(best_epoch[place]),
+            "epochs": epoch,
             "layers": recipe.shapes[network],
             "loss": loss,
             "validation_loss": validation_loss,
         }
-        stopped.append(StoppedNetwork(best_loss[place], prediction, choice))
+        stopped.append(StoppedNetwork(best_loss[place], predictions.get(place), choice))
     return stopped
+
+
+def _recentred(prediction: np.ndarray, lesson: Lesson) -> np.ndarray:
+    known = np.concatenate([lesson.train, lesson.check])
+    return prediction + (lesson.y[known] - prediction[known]).mean(0)

@@ -23,8 +23,8 @@ Call = Callable[[], object]
 
 ALIGNMENT = 64
 """Slices are padded to whole vector registers, since the scalar code for a remainder rounds differently."""
-WIDE_OUTPUT = 256
-"""BLAS is faster with output weights stored outputs x units below this, and units x outputs above."""
+LARGE_OUTPUT = 8_000
+"""BLAS is faster with fewer output weights than this stored outputs x units, and with more the other way."""
 
 
 def product(a: Tensor, b: Tensor, out: Tensor) -> Call:
@@ -73,7 +73,7 @@ class Architecture:
 
         first = take()
         return first, [
-            [own, *(take() for _ in shape[1:]), take(self.outputs > WIDE_OUTPUT)]
+            [own, *(take() for _ in shape[1:]), take(self.outputs * shape[-1] > LARGE_OUTPUT)]
             for own, shape in zip(_cut(first, self.units(0)), self.shapes, strict=True)
         ]
 

@@ -1,7 +1,8 @@
 """Adam on mean squared error, for a stack of networks at once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
@@ -59,8 +60,9 @@ class Stack:
         self._y, y_starts = _table([lesson.y for lesson in lessons], recipe.device, ones=False)
         self._starts = torch.tensor([x_starts, y_starts], device=recipe.device)[:, :, None]
         self._train = self._table_rows([lesson.train for lesson in lessons])
-        initial = [self.architecture.initial(lesson.seed, recipe.zero_output) for lesson in lessons]
-        self.weights = torch.cat(initial).to(recipe.device)
+        seeds = [lesson.seed for lesson in lessons]
+        initial = {seed: self.architecture.initial(seed, recipe.zero_output) for seed in set(seeds)}
+        self.weights = torch.cat([initial[seed] for seed in seeds]).to(recipe.device)
         self.gradients, self._mean, self._square = (torch.zeros_like(self.weights) for _ in range(3))
         self._steps_taken = torch.zeros((), device=recipe.device)
         self._order = np.random.default_rng(lessons[0].seed[0])
@@ -95,14 +97,16 @@ class Stack:
         sums = [_squares(buffers.output.sub_(buffers.y)).cpu().numpy() for buffers in passes]
         return np.sum(sums, axis=0, dtype=float) / (len(self.lessons[0].check) * self.architecture.outputs)
 
-    def keep(self, slices: Sequence[int]) -> None:
-        """Go on with only these slices."""
-        index = list(slices)
-        self.lessons = [self.lessons[i] for i in index]
-        self._starts, self._train = self._starts[:, index], self._train[:, index]
-        self.weights, self.gradients = self.weights[index], self.gradients[index]
-        self._mean, self._square = self._mean[index], self._square[index]
-        self._passes, self._steps = {}, {}
+    def part(self, slices: Iterable[int]) -> "Stack":
+        """A copy of some slices, which trains on as they would have."""
+        index, part = list(slices), copy(self)
+        part.lessons = [self.lessons[i] for i in index]
+        part._starts, part._train = self._starts[:, index], self._train[:, index]
+        part.weights, part.gradients = self.weights[index], self.gradients[index]
+        part._mean, part._square = self._mean[index], self._square[index]
+        part._steps_taken, part._order = self._steps_taken.clone(), deepcopy(self._order)
+        part._passes, part._steps = {}, {}
+        return part
 
     def _table_rows(self, rows: Sequence[np.ndarray]) -> Tensor:
         return self._starts + torch.from_numpy(np.stack(rows)).to(self._starts.device)
@@ -114,12 +118,12 @@ class Stack:
 
     def _loader(self, buffers: Pass) -> Callable[[Tensor, Tensor], None]:
         x, y = buffers.x.flatten(0, 1), buffers.y.flatten(0, 2)
+        x_table, y_table = self._x, self._y
 
         def load(x_rows: Tensor, y_rows: Tensor) -> None:
             torch.index_select(x_table, 0, x_rows, out=x)
             torch.index_select(y_table, 0, y_rows, out=y)
 
-        x_table, y_table = self._x, self._y
         return load
 
     def _forward(self, rows: Sequence[np.ndarray]) -> Iterator[Pass]:

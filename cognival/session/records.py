@@ -18,14 +18,14 @@ from cognival.session.home import Home
 DETAILS = "details.json"
 
 
-def write_record(path: Path, record: Record) -> None:
+def write_record(path: Path, record: Record, durable: bool = True) -> None:
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         archive.writestr(DETAILS, msgspec.json.encode({"format": FORMAT, **record.details}))
         for name, array in record.arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
-    with atomic_write(path) as file:
+    with atomic_write(path, durable) as file:
         file.write(content.getbuffer())
 
 

@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
+from zipfile import is_zipfile
 
 import msgspec
 
@@ -54,7 +55,7 @@ def run_config(materials: Materials, name: str, config: Config, **options: Unpac
         )
         pending = {each.key: each for each in scorable if each.key not in done}
         needed = dict.fromkeys(fit for each in pending.values() for fit in each.all_fits)
-        missing = [fit for fit in needed if force or not _fit_path(home, fit).exists()]
+        missing = [fit for fit in needed if force or not is_zipfile(_fit_path(home, fit))]
         jobs = pack(missing, plan.arrays, workers)
         reused = len({fit for each in scorable for fit in each.all_fits}) - len(missing)
         progress.note(
@@ -70,7 +71,7 @@ def run_config(materials: Materials, name: str, config: Config, **options: Unpac
                         if isinstance(outcome, str):
                             failures[fit] = outcome
                         else:
-                            write_record(_fit_path(home, fit), outcome)
+                            write_record(_fit_path(home, fit), outcome, durable=False)
                     advance(job.seconds)
 
     scorer = Scorer(plan.arrays, lambda fit: read_record(_fit_path(home, fit)), materials)
@@ -79,7 +80,7 @@ def run_config(materials: Materials, name: str, config: Config, **options: Unpac
             done[key] = msgspec.structs.replace(hypothesis.result, problem=FAILED + reason)
         else:
             done[key] = store(home, scorer.score(hypothesis))
-            write_json(_result_path(home, hypothesis), done[key])
+            write_json(_result_path(home, hypothesis), done[key], durable=False)
     results = [_named(done[each.key], each) if each.fits else each.result for each in plan.hypotheses]
     add_group_tests(home, results)
     for result in results:

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import pdist
+from scipy.stats import spearmanr
+
+from cognival.stats.ceiling import noise_ceiling
+from cognival.stats.rsa import cosine_similarities, rsa
+
+
+def panel(participants, noise, missing=0.0, outputs=1):
+    generator = np.random.default_rng(participants)
+    truth = generator.normal(size=(3000, outputs))
+    values = truth + generator.normal(scale=noise, size=(participants, 3000, outputs))
+    values[1:][generator.random((participants - 1, 3000)) < missing] = np.nan
+    return truth, values
+
+
+@pytest.mark.parametrize(
+    ("participants", "noise", "missing"), [(2, 1, 0), (3, 1, 0), (12, 2, 0), (12, 2, 0.4)]
+)
+def test_the_ceiling_is_the_r2_of_the_true_signal(participants, noise, missing):
+    truth, values = panel(participants, noise, missing, outputs=2)
+    mean = np.nanmean(values, axis=0)
+    assert noise_ceiling(values, of_mean=True) == pytest.approx(
+        1 - (mean - truth).var() / mean.var(), abs=0.03
+    )
+    levels = np.arange(participants)[:, None, None] * 5
+    assert noise_ceiling(values + levels, of_mean=False) == pytest.approx(1 / (1 + noise**2), abs=0.03)
+
+
+def test_participants_with_nothing_in_common():
+    values = np.random.default_rng(0).normal(size=(8, 2000, 1))
+    assert noise_ceiling(values, of_mean=False) < 0.02
+    values[:4, :1000] = values[4:, 1000:] = np.nan
+    assert noise_ceiling(values[[0, 7]], of_mean=False) is None
+
+
+def test_rsa_equals_scipy_and_finds_only_real_structure():
+    generator = np.random.default_rng(0)
+    a, unrelated = generator.normal(size=(2, 40, 6))
+    related = a + generator.normal(size=a.shape)
+    orders = [generator.permutation(40) for _ in range(199)]
+    rho, p_value = rsa(cosine_similarities(a), cosine_similarities(related), orders)
+    distances = [pdist(each - each.mean(0), "cosine") for each in (a, related)]
+    assert (rho, p_value) == (pytest.approx(spearmanr(*distances).statistic), 1 / 200)
+    assert rsa(cosine_similarities(a), cosine_similarities(unrelated), orders)[1] > 0.05
+    assert rsa(cosine_similarities(a), cosine_similarities(a * 0), orders) is None
