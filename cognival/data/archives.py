@@ -11,6 +11,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -20,7 +21,7 @@ from cognival.progress import Advance, bar
 
 MAX_UNPACKED = 64 * 2**30
 MAX_RATIO = 200
-ANY_RATIO_UP_TO = 256 * 2**20
+ANY_RATIO_UP_TO = 32 * 2**20
 MAX_MEMBERS = 100_000
 
 ZIP_START = b"PK\x03\x04"
@@ -96,10 +97,11 @@ def find_member(path: Path, names: list[str], member: str | None) -> str:
     raise CognivalError(f"{path} holds several files. Choose one with member=: {shown}")
 
 
-def check_unpacked_size(path: Path, size: int, limit: int = MAX_UNPACKED) -> None:
+def check_unpacked_size(path: Path, size: int, limit: int = MAX_UNPACKED, packed: int | None = None) -> None:
+    """`size` came from `packed` bytes of the file; by default, from all of it."""
     if size > limit:
         raise CognivalError(f"{path} holds more than the limit of {limit / 2**30:.3g} GiB.")
-    if size > ANY_RATIO_UP_TO and size > MAX_RATIO * path.stat().st_size:
+    if size > ANY_RATIO_UP_TO and size > MAX_RATIO * min(packed or size, path.stat().st_size):
         raise CognivalError(
             f"{path} unpacks to more than the limit of {MAX_RATIO} times its size. "
             "If that is expected, unpack it first."
@@ -164,7 +166,7 @@ def _open_member(path: Path, opener: Callable[[], Any]) -> IO[bytes]:
 def _decompressed(stream: io.BufferedReader, path: Path, limit: int) -> io.BufferedReader:
     for start, opener in DECOMPRESSORS.items():
         if re.match(start, stream.peek(10)):
-            return _guarded(opener(stream), path, limit)
+            return _guarded(opener(stream), path, limit, packed=stream.raw)
     return stream
 
 
@@ -178,25 +180,35 @@ def _reporting_damage(path: Path) -> Iterator[None]:
         raise CognivalError(f"{path} cannot be unpacked here ({error}). Unpack it first.") from None
 
 
-def _guarded(stream: Any, path: Path, limit: int, advance: Advance | None = None) -> io.BufferedReader:
-    return io.BufferedReader(_Guard(stream, path, limit, advance), 2**16)
+def _guarded(
+    stream: Any, path: Path, limit: int, advance: Advance | None = None, packed: Any = None
+) -> io.BufferedReader:
+    return io.BufferedReader(_Guard(stream, path, limit, advance, packed), 2**16)
 
 
+@dataclass(eq=False)
 class _Guard(io.RawIOBase):
     """Counts the bytes of a stream against the limits, and names the file when it is damaged."""
 
-    def __init__(self, stream: Any, path: Path, limit: int, advance: Advance | None) -> None:
-        self._stream, self._path, self._limit, self._advance = stream, path, limit, advance
-        self._count = 0
+    stream: Any
+    path: Path
+    limit: int
+    advance: Advance | None
+    packed: io.RawIOBase | None
+    """What `stream` decompresses. Its position shows an excessive ratio early."""
+    count: int = 0
 
     def readable(self) -> bool:
         return True
 
+    def tell(self) -> int:
+        return self.count
+
     def readinto(self, buffer: Any) -> int:
-        with _reporting_damage(self._path):
-            count = self._stream.readinto(buffer)
-        self._count += count
-        check_unpacked_size(self._path, self._count, self._limit)
-        if self._advance:
-            self._advance(count)
+        with _reporting_damage(self.path):
+            count = self.stream.readinto(buffer)
+        self.count += count
+        check_unpacked_size(self.path, self.count, self.limit, self.packed.tell() if self.packed else None)
+        if self.advance:
+            self.advance(count)
         return count

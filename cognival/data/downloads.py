@@ -7,14 +7,12 @@ from __future__ import annotations
 
 import hashlib
 import re
-from email.message import Message
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 import msgspec
 
-from cognival.data.archives import MAX_UNPACKED
 from cognival.errors import CognivalError
 from cognival.files import digest, read_json, write_json
 from cognival.progress import bar, note
@@ -22,6 +20,7 @@ from cognival.progress import bar, note
 if TYPE_CHECKING:
     from requests import Response, Session
 
+MAX_DOWNLOAD = 64 * 2**30
 ATTEMPTS = 3
 TIMEOUT = (15, 60)
 CHUNK = 2**16
@@ -136,6 +135,8 @@ def _drive_confirmation(page: str) -> str:
 
 
 def _served(response: Response, address: str) -> _Served:
+    from email.message import Message
+
     headers = response.headers
     disposition = Message()
     disposition["Content-Disposition"] = headers.get("Content-Disposition", "")
@@ -161,8 +162,8 @@ def _receive(response: Response, part: Path, served: _Served) -> None:
                         "the server sent a web page (HTML) instead of the data, "
                         "such as an error, quota or sign-in page"
                     )
-                if max(file.tell(), served.size or 0) > MAX_UNPACKED:
-                    raise ValueError(f"it is larger than the limit of {MAX_UNPACKED // 2**30} GiB")
+                if max(file.tell(), served.size or 0) > MAX_DOWNLOAD:
+                    raise ValueError(f"it is larger than the limit of {MAX_DOWNLOAD // 2**30} GiB")
                 advance(file.write(chunk))
         except requests.RequestException:
             raise _Broken(f"the transfer was cut short after {file.tell():,} bytes") from None

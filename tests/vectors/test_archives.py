@@ -58,6 +58,12 @@ def test_unpacked_size_is_limited(tmp_path, monkeypatch, kind):
         read()
 
 
+def test_an_excessive_ratio_is_refused_long_before_the_end(tmp_path):
+    (tmp_path / "huge.gz").write_bytes(gzip.compress(b"\n" * 2**22) * 2_000)
+    with archives.open_file(tmp_path / "huge.gz") as stream, pytest.raises(CognivalError, match="200 times"):
+        stream.read(2**26)
+
+
 def test_a_missing_file_and_a_folder_are_named(tmp_path):
     with pytest.raises(CognivalError, match=r"no file .*absent"):
         archives.members(tmp_path / "absent")

@@ -87,7 +87,7 @@ def test_refusals_are_named(server, tmp_path):
 
 
 def test_a_download_is_limited_in_size(address, tmp_path, monkeypatch):
-    monkeypatch.setattr(downloads, "MAX_UNPACKED", 1000)
+    monkeypatch.setattr(downloads, "MAX_DOWNLOAD", 1000)
     with pytest.raises(CognivalError, match="larger than the limit"):
         fetch(address, tmp_path)
 

@@ -10,10 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cognival.data.vectors import text
+from cognival.data.vectors import storage, text
 from cognival.data.vectors.layout import Layout
 from cognival.data.vectors.rows import MAX_DIMENSIONS, MAX_LINE
 from cognival.errors import CognivalError
+from cognival.session.embeddings import load_embedding
 
 CLEAN = "the 0.5 -1.25 2\ncafé 0.125 3e-0 -0.75\ndog -0.5 0.25 1.5\n"
 VECTORS = {"the": [0.5, -1.25, 2], "café": [0.125, 3, -0.75], "dog": [-0.5, 0.25, 1.5]}
@@ -39,7 +40,8 @@ SAVED_ANOTHER_WAY = {
     "a tab, then spaces": "".join(line.replace(" ", "\t", 1) for line in CLEAN.splitlines(True)),
     "aligned": "  " + CLEAN.replace(" ", "   "),
     "trailing spaces": CLEAN.replace("\n", "   \n", 2),
-    "blank rows": "\n" + CLEAN.replace("\n", "\n \n\n"),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n \n\f\n\n"),
+    "form feeds": CLEAN.replace("dog", "\fdog\v"),
     "title": "Vectors from the lab, trained in 2024\n\n" + CLEAN,
     "decimal commas": CLEAN.replace(".", ","),
     "commas": CLEAN.replace(" ", ","),
@@ -95,9 +97,10 @@ def test_an_unusual_first_word_is_no_heading(read, word):
     assert read(f"{word} 0.25 0.75\nb 2.5 3.5\n".encode()) == {word: [0.25, 0.75], "b": [2.5, 3.5]}
 
 
-def test_csv_follows_its_quoting_rules(read):
+@pytest.mark.parametrize("separator", ",;\t")
+def test_tables_follow_their_quoting_rules(read, separator):
     vectors = {word: [place + 0.5, 1.5] for place, word in enumerate(["a", ",", '"', "x, y", "null", "b 2"])}
-    assert read(pd.DataFrame(vectors).T.to_csv().encode()) == vectors
+    assert read(pd.DataFrame(vectors).T.to_csv(sep=separator).encode()) == vectors
 
 
 def test_between_tabs_a_word_may_end_in_a_number(read):
@@ -135,6 +138,7 @@ def test_sizes_are_not_taken_from_the_name(load):
         ("cat 5 2\n" + CLEAN, "line 1: expected 3 values"),
         ("4 3\n\ncat 0.5 0.25\n" + CLEAN, "line 3: expected 3 values"),
         (CLEAN + "2010 0.5 0.25\n", "line 4: expected 3 values"),
+        (CLEAN + " 0.5\n", "line 4: expected 3 values"),
         (CLEAN + "cat\n", "line 4: expected 3 values after the word, found 0"),
         (CLEAN + "cat 0.5 0.25 0.1 0.2\n", "line 4: expected 3 values after the word, found 4"),
         (CLEAN + "cat 0.5  0.25\n", "line 4: expected 3 values after the word, found 2"),
@@ -147,7 +151,10 @@ def test_sizes_are_not_taken_from_the_name(load):
         ("5 3\n" + CLEAN, "cut short: it ends at line 4 after 3 vectors, but its header announces 5"),
         ("3 4\n" + CLEAN, "line 1: the header announces 4 dimensions, but the rows have 3"),
         ("a\t0.5,0.25,1.5\nb\t1.5,2.5,3.5\n", "one kind of separator"),
-        ("a,noun,0.5,1.5\nb,verb,2.5,3.5\n", "line 1: expected 2 values after the word, found 3"),
+        ("a,noun,0.5,1.5\nb,verb,2.5,3.5\n", "line 1: only numbers may follow the word, but found 'noun'"),
+        ("a 0.5 −0.25 1.5\nb 2.5 −3.5 0.5\n", "line 1: only numbers may follow the word, but found '−0.25'"),
+        ("a 0.5 n/a 1.5\nb 2.5 n/a 0.5\n", "line 1: only numbers may follow the word, but found 'n/a'"),
+        ('word,x\n"two\nlines",0.5\nb,1.5\n', "line 2: expected 1 values"),
         ("0.5 1.5 2.5\n0.1 0.2 0.3\n", "needs a word and then numbers"),
         ("Dear reader,\nthis is prose.\n", "not a file of vectors"),
         ("", "holds no vectors"),
@@ -194,17 +201,18 @@ def test_ordinary_files_never_take_the_slow_path(read, monkeypatch, way):
     assert read(SAVED_ANOTHER_WAY[way].encode()) == VECTORS
 
 
-def test_limits(load):
+def test_limits(load, monkeypatch):
     with pytest.raises(CognivalError, match="line longer than the limit of 4 MiB"):
         load(gzip.compress(CLEAN.encode() + b"x" * (MAX_LINE + 1), 1))
     with pytest.raises(CognivalError, match="65,537 dimensions"):
         load(b"a" + b" 1" * (MAX_DIMENSIONS + 1))
     assert load(b"a" + b" 1" * 8192).matrix.shape == (1, 8192)
+    monkeypatch.setattr(storage, "MAX_ROWS", 2)
+    with pytest.raises(CognivalError, match="limit of 2 vectors"):
+        load(CLEAN.encode())
 
 
 def test_the_locale_does_not_matter(tmp_path, home, look_up):
-    from cognival.session.embeddings import load_embedding
-
     (tmp_path / "quotes.txt").write_bytes("” 0.5 1.5\n".encode())
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     command = [sys.executable, "-m", "cognival", "import", "embeddings", tmp_path / "quotes.txt"]

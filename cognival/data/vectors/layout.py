@@ -4,6 +4,7 @@ Lines are split as bytes, so that no Unicode space or line break inside a word c
 """
 
 import csv
+import io
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -16,6 +17,8 @@ from cognival.progress import note
 
 SAMPLE_LINES = 50
 SAMPLE_BYTES = 2**17
+SPACES = b" \t\r\v\f"
+BLANK = SPACES + b"\n,;"
 SEPARATORS = (b" ", b"\t", b";", b",")
 """A space stands for any run of spaces and tabs. Of two that fit equally well, the earlier is taken."""
 NUMBER = re.compile(rb"[-+]?((\d+([.,]\d+|\.)?|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.I)
@@ -23,7 +26,9 @@ WHOLE = re.compile(rb"\d+")
 FRACTION = re.compile(rb"[-+]?\d*[.,]\d+(e[-+]?\d+)?", re.I)
 HOLDS_A_VALUE = re.compile(rb"(.*[\s;])?%b|.*[\t;][-+]?\d+" % FRACTION.pattern, re.I)
 THOUSANDS = re.compile(rb"[-+]?[1-9]\d{0,2},\d{3}")
-SIZES = re.compile(rb"\s*(\d{1,18})[ \t,;]+(\d{1,18})[\s,;]*")
+SIZES = re.compile(rb"(?!\s+0\s)\s*(\d{1,18})[ \t,;]+(\d{1,18})[\s,;]*")
+"""A row count and a dimension, but not the column names 0 and 1 over an unnamed index."""
+ESCAPED_QUOTES = re.compile(rb'"[^"]*(""[^"]*)+"')
 COLUMN_LABELS = (b"", b"word", b"words", b"token", b"term", b"index")
 
 
@@ -40,10 +45,10 @@ class Layout:
     announced_rows: int | None = None
 
     def fields(self, line: bytes) -> list[bytes]:
-        """None for a blank line; otherwise the last is not empty."""
+        """A blank line has none."""
         if self.separator == b" ":
             return line.split()
-        line = line.rstrip(b" \t\r" + self.separator)
+        line = line.rstrip(SPACES + self.separator)
         if self.quoted and b'"' in line:
             return _unquoted(line, self.separator)
         return [field.strip() for field in line.split(self.separator)] if line else []
@@ -52,27 +57,34 @@ class Layout:
         """A row's word and values. A ValueError says what is wrong with it."""
         fields = self.fields(line)
         labels, values = fields[: -self.dimensions], fields[-self.dimensions :]
-        if self.separator == b" " and not labels and line[:1].isspace():
+        if self.separator == b" " and len(fields) == self.dimensions and line[:1].isspace():
             labels = [b""]  # the word is a space, or missing
         extra = len(labels) - 1 - self.numbered
-        if not labels or extra < 0 or (extra and not self._is_phrase(labels, values)):
-            raise ValueError(f"expected {self.dimensions} values after the word, found {self._count(fields)}")
+        if extra < 0 or (extra and not self._is_phrase(labels, values)):
+            if extra > 0 and not NUMBER.fullmatch(labels[-1]):
+                raise ValueError(f"only numbers may follow the word, but found {shown(labels[-1])}")
+            found = max(len(fields) - 1 - self.numbered, 0)
+            raise ValueError(f"expected {self.dimensions} values after the word, found {found}")
         word = labels[-1]
         if self.separator == b" " and word:
             word = line.rsplit(None, self.dimensions)[0].strip().split(None, self.numbered)[-1]
-            word = word[1:-1].replace(b'\\"', b'"').replace(b'""', b'"') if self.quoted else word
+        if self._is_still_quoted(word):
+            word = word[1:-1].replace(b'\\"', b'"').replace(b'""', b'"')
         return word, self._numbers(values)
+
+    def _is_still_quoted(self, word: bytes) -> bool:
+        """R quotes every word. Between tabs, pandas and spreadsheets quote a word that holds a quote."""
+        if self.separator == b"\t":
+            return not self.quoted and bool(ESCAPED_QUOTES.fullmatch(word))
+        return self.separator == b" " and self.quoted and _is_in_quotes(word)
 
     def _is_phrase(self, labels: list[bytes], values: list[bytes]) -> bool:
         """`new york` and `windows 7` are words. `the 0.5` is a row with a value too many."""
-        if self.separator != b" ":
+        if self.separator != b" " or any(map(FRACTION.fullmatch, labels[1 + self.numbered :])):
             return False
         if WHOLE.fullmatch(labels[-1]):
             return not any(map(WHOLE.fullmatch, values))
         return not NUMBER.fullmatch(labels[-1])
-
-    def _count(self, fields: list[bytes]) -> int:
-        return len(fields) - 1 - self.numbered
 
     def _numbers(self, values: list[bytes]) -> list[float]:
         joined = b"\n".join(values)
@@ -94,40 +106,42 @@ def shown(text: bytes) -> str:
 
 def find_layout(path: Path, start: bytes, is_whole: bool, header: bool | None) -> Layout:
     """`start` is the file's first complete lines, or with `is_whole` all of them."""
-    lines = start[: max(start.find(b"\n", SAMPLE_BYTES), 0) or None].split(b"\n")
-    numbered = [(number, line) for number, line in enumerate(lines, 1) if line.strip(b" \t\r,;")]
-    if len(numbered) < 4:
-        everything = enumerate(start.split(b"\n"), 1)
-        numbered = list(islice(((n, line) for n, line in everything if line.strip(b" \t\r,;")), 4))
-    if not numbered:
+    filled = ((number, line) for number, line in enumerate(io.BytesIO(start), 1) if line.strip(BLANK))
+    size, sample = 0, {}
+    for number, line in islice(filled, SAMPLE_LINES):
+        sample[number] = line.removesuffix(b"\n")
+        size += len(line)
+        if size > SAMPLE_BYTES and len(sample) > 3:
+            break
+    if not sample:
         raise CognivalError(f"{path} holds no vectors.")
-    sample = [line for _, line in numbered[:SAMPLE_LINES]]
-    has_sizes = header is not False and any(map(SIZES.fullmatch, sample[:2]))
-    body = [line for line in sample if not SIZES.fullmatch(line)] if has_sizes else sample[bool(header) :]
-    layout = _columns(path, body or sample)
-    rows_in_all = sum(bool(line.strip()) for line in start.split(b"\n")) if is_whole else None
-    layout = _with_header(path, layout, numbered[:SAMPLE_LINES], header, rows_in_all)
-    rows = [line for number, line in numbered[:SAMPLE_LINES] if number > layout.skipped_lines]
-    return _with_spelling(path, layout, rows)
+    lines = list(sample.values())
+    has_sizes = header is not False and any(map(SIZES.fullmatch, lines[:2]))
+    body = [line for line in lines if not SIZES.fullmatch(line)] if has_sizes else lines[bool(header) :]
+    line_count = len(sample) + sum(1 for _ in filled) if is_whole else None
+    layout = _with_header(path, _columns(path, body or lines), sample, header, line_count)
+    return _with_spelling(
+        path, layout, [line for number, line in sample.items() if number > layout.skipped_lines]
+    )
 
 
 def _columns(path: Path, lines: list[bytes]) -> Layout:
     """The separator that leaves the most numbers at the ends of the lines, and their usual count."""
-    layouts = []
+    layouts, numbers = {}, {}
     for separator in SEPARATORS:
         layout = Layout(separator, quoted=separator in b",;")
         counts = Counter(filter(None, (_trailing_numbers(layout.fields(line)) for line in lines)))
-        if counts:
-            dimensions, rows = counts.most_common(1)[0]
-            layouts.append((rows * dimensions, separator == b"\t", replace(layout, dimensions=dimensions)))
-    if not layouts:
+        for dimensions, rows in counts.most_common(1):
+            layouts[separator], numbers[separator] = replace(layout, dimensions=dimensions), rows * dimensions
+    if not numbers:
         raise CognivalError(
-            f"{path} is not a file of vectors: each line needs a word and then numbers, "
-            f"but it starts with {shown(lines[0])}."
+            f"{path} is not a file of vectors: each line needs a word first and then only numbers, "
+            f"but one reads {shown(lines[-1])}."
         )
-    # Where tabs separate all the fields, a space belongs to its word.
-    fitting = [entry for entry in layouts if entry[1] and 2 * entry[0] > layouts[0][0]]
-    layout = max([*fitting, *(layouts[1:] if fitting else layouts)], key=lambda entry: entry[0])[2]
+    # Where tabs separate the values, a space belongs to its word.
+    if 2 * numbers.get(b"\t", 0) > numbers.get(b" ", 0):
+        numbers.pop(b" ", None)
+    layout = layouts[max(numbers, key=numbers.__getitem__)]
     check_dimensions(path, layout.dimensions)
     return layout
 
@@ -137,16 +151,16 @@ def _trailing_numbers(fields: list[bytes]) -> int:
 
 
 def _with_header(
-    path: Path, layout: Layout, lines: list[tuple[int, bytes]], header: bool | None, rows_in_all: int | None
+    path: Path, layout: Layout, lines: dict[int, bytes], header: bool | None, line_count: int | None
 ) -> Layout:
     """Skip a title, a line with the row count and the dimension, and the names of the columns."""
     if header is False:
         return layout
-    for place, (number, line) in enumerate(lines):
+    for place, (number, line) in enumerate(lines.items()):
         forced = bool(header) and place == 0
         if (sizes := SIZES.fullmatch(line)) and layout.announced_rows is None:
             rows, dimensions = map(int, sizes.groups())
-            agrees = dimensions == 1 and rows_in_all in (None, rows + place + 1)
+            agrees = dimensions == 1 and line_count in (None, rows + place + 1)
             if layout.dimensions == 1 and len(lines) > 1 and not (agrees or forced):
                 break  # a one-dimensional row whose word is a number
             if dimensions != layout.dimensions and place + 1 < len(lines):
@@ -172,7 +186,7 @@ def _is_heading(layout: Layout, line: bytes) -> bool:
         return labels[-1].lower() in COLUMN_LABELS or fields == counting or layout.dimensions > 4
     numbers = list(filter(NUMBER.fullmatch, fields[1:]))
     few = 2 * len(numbers) < min(len(fields), layout.dimensions + 1)
-    return few and not any(map(FRACTION.fullmatch, numbers))
+    return few and not any(map(FRACTION.fullmatch, numbers)) and not line.count(b'"') % 2
 
 
 def _with_spelling(path: Path, layout: Layout, lines: list[bytes]) -> Layout:
@@ -188,7 +202,7 @@ def _with_spelling(path: Path, layout: Layout, lines: list[bytes]) -> Layout:
             f"{path}: each line needs a word and then numbers with one kind of separator, "
             f"but the first word would be {shown(words[0])}."
         )
-    quoted = layout.quoted or all(len(word) > 2 and word[:1] == word[-1:] == b'"' for word in words)
+    quoted = layout.quoted or all(map(_is_in_quotes, words))
     values = [value for fields in rows for value in fields[-layout.dimensions :]]
     commas = [value for value in values if b"," in value]
     decimal_comma = len(commas) > sum(b"." in value for value in values)
@@ -198,6 +212,10 @@ def _with_spelling(path: Path, layout: Layout, lines: list[bytes]) -> Layout:
             "Save the file with decimal points and no thousands separators."
         )
     return replace(layout, numbered=numbered, quoted=quoted, decimal_comma=decimal_comma)
+
+
+def _is_in_quotes(word: bytes) -> bool:
+    return len(word) > 2 and word[:1] == word[-1:] == b'"'
 
 
 def _unquoted(line: bytes, separator: bytes) -> list[bytes]:

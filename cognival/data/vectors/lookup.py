@@ -30,8 +30,7 @@ class Vocabulary:
         if exact:
             return rows
         for form in (str, strip_punctuation):
-            missing = np.flatnonzero(rows == NOT_FOUND)
-            if missing.size:
+            if missing := np.flatnonzero(rows == NOT_FOUND).tolist():
                 rows[missing] = self._any_spelling([form(words[index]) for index in missing])
         return rows
 

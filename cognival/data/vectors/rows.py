@@ -11,6 +11,7 @@ from cognival.errors import CognivalError
 from cognival.progress import warn
 
 MAX_DIMENSIONS = 65_536
+MAX_ROWS = 30_000_000
 MAX_LINE = 2**22
 BLOCK = 2**22
 """The bytes that are read at a time."""
@@ -30,7 +31,7 @@ class Rows:
                 word.encode(errors="surrogatepass") if isinstance(word, str) else word for word in words
             ]
             words = pa.array(encoded, pa.large_binary())
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"):
             return cls(words.cast(pa.large_binary()), np.ascontiguousarray(values, "<f4"))
 
     def finite(self) -> np.ndarray:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cognival.data.vectors.lookup import Vocabulary
-from cognival.data.vectors.rows import Rows, check_dimensions, usable_words
+from cognival.data.vectors.rows import MAX_ROWS, Rows, check_dimensions, usable_words
 from cognival.data.vectors.static import StaticEmbedding
 from cognival.data.vectors.subwords import Subwords
 from cognival.errors import CognivalError
@@ -34,9 +34,11 @@ class Writer:
                 self.dimensions = block.values.shape[1]
                 check_dimensions(self.origin, self.dimensions)
                 matrix.append(block.values)
+                if matrix.shape[0] > MAX_ROWS:
+                    raise CognivalError(f"{self.origin} has more than the limit of {MAX_ROWS:,} vectors.")
                 words.append(block.words)
                 finite.append(block.finite())
-        if not words:
+        if not matrix.shape[0]:
             raise CognivalError(f"{self.origin} holds no vectors.")
         return pa.concat_arrays(words), np.concatenate(finite)
 
@@ -80,7 +82,7 @@ class _MatrixFile:
 
     def __init__(self, path: Path) -> None:
         self._file: IO[bytes] = path.open("wb")
-        self._shape = (0, 0)
+        self.shape = (0, 0)
         self._write_header()
 
     def __enter__(self) -> "_MatrixFile":
@@ -93,8 +95,8 @@ class _MatrixFile:
 
     def append(self, values: np.ndarray) -> None:
         self._file.write(np.ascontiguousarray(values, "<f4").data)
-        self._shape = (self._shape[0] + len(values), values.shape[1])
+        self.shape = (self.shape[0] + len(values), values.shape[1])
 
     def _write_header(self) -> None:
-        header = {"descr": "<f4", "fortran_order": False, "shape": self._shape}
+        header = {"descr": "<f4", "fortran_order": False, "shape": self.shape}
         np.lib.format.write_array_header_1_0(self._file, header)

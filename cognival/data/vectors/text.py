@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from cognival.data.text import decode
-from cognival.data.vectors.layout import Layout, find_layout
+from cognival.data.vectors.layout import SPACES, Layout, find_layout
 from cognival.data.vectors.rows import BLOCK, MAX_LINE, Rows, utf8_or_none
 from cognival.data.vectors.storage import Writer
 from cognival.errors import CognivalError
@@ -117,13 +117,15 @@ def _parse_at_once(block: bytes, layout: Layout) -> Rows | None:
     except pa.ArrowInvalid:
         return None
     numbers = table.select(values)
-    if not len(table) or any(column.null_count for column in numbers.columns):
+    if not len(table):
+        return Rows.of([], np.empty((0, layout.dimensions)))
+    if any(column.null_count for column in numbers.columns):
         return None
     words = table["word"].combine_chunks()
     if layout.quoted:
         words = pc.replace_substring_regex(words, r'^"([^"]+)"$', r"\1")
-    unusual = r'^\s|\s$|^"' if layout.quoted else r"^\s|\s$"
-    if not between_spaces and pc.any(pc.match_substring_regex(words, unusual)).as_py():
+    quote = '^"' if layout.quoted else '^".*""'
+    if pc.any(pc.match_substring_regex(words, rf"^[\s\v]|[\s\v]$|{quote}")).as_py():
         return None
     return Rows(words, numbers.combine_chunks().to_batches()[0].to_tensor().to_numpy())
 
@@ -131,7 +133,7 @@ def _parse_at_once(block: bytes, layout: Layout) -> Rows | None:
 def _parse_by_line(block: bytes, layout: Layout, path: Path, lines_before: int) -> Rows:
     words, values = [], []
     for number, line in enumerate(block.split(b"\n"), lines_before + 1):
-        if not line.strip(b" \t\r" + layout.separator):
+        if not line.strip(SPACES + layout.separator):
             continue
         try:
             word, vector = layout.split(line)
