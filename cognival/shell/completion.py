@@ -16,7 +16,6 @@ from cognival.commands.registry import all_commands, subcommands
 from cognival.errors import CognivalError
 from cognival.parameters import Parameter, type_name
 from cognival.shell.expectation import Expectation
-from cognival.shell.names import NAMES, TAKE_PATHS, typed_items
 from cognival.shell.words import QUOTES, write_value
 
 
@@ -58,6 +57,9 @@ def _describe(parameter: Parameter) -> str:
 
 
 def _values(context: Context, expected: Expectation, parameter: Parameter) -> Iterator[Completion]:
+    # The stores and catalogues would delay the first prompt.
+    from cognival.shell.names import NAMES, TAKE_PATHS, typed_items
+
     kind, source = parameter.item_kind, parameter.help.complete
     if kind is bool:
         names = ["True", "False"]
