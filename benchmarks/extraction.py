@@ -70,7 +70,9 @@ def compare(name: str, words: Words, cache: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=["openai-community/gpt2", "google-bert/bert-base-uncased"])
+    parser.add_argument(
+        "models", nargs="*", default=["openai-community/gpt2", "google-bert/bert-base-uncased"]
+    )
     parser.add_argument("--sentences", type=int)
     options = parser.parse_args()
     transformers.logging.set_verbosity_error()

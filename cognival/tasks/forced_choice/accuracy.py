@@ -29,7 +29,7 @@ def breakdown(
     for label in dict.fromkeys(labels):
         own = np.array([other == label for other in labels])
         estimate = mean_estimate(credit[own], images[own])
-        low, high = (None if end is None else min(max(end, 0.0), 1.0) for end in estimate.interval())
+        low, high = map(_share, estimate.interval())
         rows.append(
             {
                 kind: label,
@@ -60,7 +60,7 @@ def score_choices(
 ) -> Scored:
     images = [item.filename for item in items]
     overall, shorter = partitions_alike(items, credit), partitions_alike(items, shorter_text_credit(items))
-    return score_items(
+    result, record = score_items(
         task="forced-choice",
         system=system,
         dataset=dataset,
@@ -77,3 +77,10 @@ def score_choices(
             **extras,
         },
     )
+    result.score_low, result.score_high = _share(result.score_low), _share(result.score_high)
+    return result, record
+
+
+def _share(end: float | None) -> float | None:
+    """An interval's end, kept to what an accuracy can be."""
+    return None if end is None else min(max(end, 0.0), 1.0)

@@ -47,7 +47,9 @@ WRITING = (
     "Change exactly one {change} in the caption, so that it stays fluent but is false of the picture.\n\n"
     "{examples}Caption: {caption}\nChanged:"
 )
-CHECKING = "Caption 1: {}\nCaption 2: {}\n\nDoes caption 2 contradict caption 1? Answer Yes or No."
+CHECKING = (
+    "Premise: {}\nHypothesis: {}\n\nIf the premise is true, is the hypothesis true? Answer Yes, No or Maybe."
+)
 
 
 @task("negatives-generate")
@@ -137,9 +139,9 @@ def _drafts(model: Model, item: Item, prompt: str, at_once: int, seed: int) -> I
 
 
 def _contradict(model: Model, items: Sequence[Item]) -> list[bool]:
-    """Comparing two answers' likelihoods works with models too small to write well-formed replies."""
+    """Comparing the answers' likelihoods works with models too small to write well-formed replies."""
     prompts = [CHECKING.format(item.caption.strip(), item.negative_caption.strip()) for item in items]
     with naming_the_item(items):
-        sums, _ = model.answerer.log_likelihoods(prompts, [("Yes", "No")] * len(prompts))
+        sums, _ = model.answerer.log_likelihoods(prompts, [("No", "Yes", "Maybe")] * len(prompts))
     differ = [wording(item.caption) != wording(item.negative_caption) for item in items]
-    return ((sums[:, 0] > sums[:, 1]) & differ).tolist()
+    return ((sums.argmax(1) == 0) & differ).tolist()

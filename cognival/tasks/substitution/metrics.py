@@ -1,5 +1,6 @@
 """The measures of Swords and SemEval-2007, as percentages under the Swords evaluator's keys."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -124,14 +125,15 @@ def _pseudo_values(hits: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def _semeval(voted: list[tuple[Gold, list[str]]]) -> dict[str, float]:
-    """Without the 2007 scorer's rewriting of hyphens, apostrophes and spellings."""
     credits: dict[str, list[float | None]] = {key: [] for key in ("best", "best_mode", "oot", "oot_mode")}
-    for gold, ranking in voted:
-        if (total := sum(gold.votes.values())) < 2:
+    for gold, words in voted:
+        entries = _semeval_gold(gold)
+        votes, ranking = dict(entries), [_semeval_spelling(word) for word in words]
+        if (total := sum(votes.values())) < 2:
             continue
-        most = max(gold.votes.values())
-        mode, *tied = (word for word, votes in gold.votes.items() if votes == most)
-        earned = [gold.votes.get(word, 0) / total for word in ranking]
+        most = max(count for _, count in entries)
+        mode, *tied = (word for word, count in entries if count == most)
+        earned = [votes.get(word, 0) / total for word in ranking]
         credits["best"].append(sum(earned) / len(earned) if ranking else None)
         credits["oot"].append(sum(earned[:K]) if ranking else None)
         if not tied:
@@ -143,3 +145,14 @@ def _semeval(voted: list[tuple[Gold, list[str]]]) -> dict[str, float]:
         metrics[f"{key}_p"] = round(_percent(sum(answered), len(answered)), 2)
         metrics[f"{key}_r"] = round(_percent(sum(answered), len(values)), 2)
     return metrics
+
+
+def _semeval_gold(gold: Gold) -> list[tuple[str, int]]:
+    """The 2007 scorer reads only what follows the last punctuation mark, and skips `pn` and letters."""
+    kept = ((word, count) for word, count in gold.votes.items() if count and "pn" not in word)
+    tails = ((re.split(r"[^\w'\s-]", word)[-1].lstrip(" '-"), count) for word, count in kept)
+    return [(_semeval_spelling(word), count) for word, count in tails if len(word) > 1]
+
+
+def _semeval_spelling(word: str) -> str:
+    return re.sub("^non[- ]", "non", word).replace("-", " ").replace("'", "", 1)
