@@ -191,18 +191,23 @@ def _arrow_table(body: bytes, layout: Layout, quoted: bool, irregular: dict[int,
         return "skip"
 
     names = [str(index) for index in range(len(layout.names))]
-    return arrow_csv.read_csv(
-        pa.BufferReader(body or b"\n"),
-        # Rows are numbered only without threads. Each block costs time for every column.
-        arrow_csv.ReadOptions(
-            column_names=names, use_threads=False, block_size=min(2**30, MAX_LINE + 4096 * len(names))
-        ),
-        arrow_csv.ParseOptions(
-            delimiter=layout.separator,
-            quote_char='"' if quoted else False,
-            newlines_in_values=quoted,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-    )
+    block_size = min(2**30, MAX_LINE + 4096 * len(names))  # Each block costs time for every column.
+
+    def read(threads: bool) -> pa.Table:
+        return arrow_csv.read_csv(
+            pa.BufferReader(body or b"\n"),
+            arrow_csv.ReadOptions(column_names=names, use_threads=threads, block_size=block_size),
+            arrow_csv.ParseOptions(
+                delimiter=layout.separator,
+                quote_char='"' if quoted else False,
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
+                invalid_row_handler=None if threads else set_aside,
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+
+    if len(body) > block_size:
+        with suppress(pa.ArrowInvalid):  # An irregular row has a number only without threads.
+            return read(threads=True)
+    return read(threads=False)

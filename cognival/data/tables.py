@@ -119,7 +119,8 @@ def read_table(
     """
     origin = origin or (f"{path}/{member}" if member else str(path))
     with open_file(path, member, limit=MAX_BYTES) as file:
-        data = file.read()
+        # In large pieces: read() alone takes a few kilobytes at a time from a stream that cannot seek.
+        data = b"".join(iter(lambda: file.read(2**22), b""))
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
         return _parquet_table(data, origin)
     if data.startswith(OLD_EXCEL_START):

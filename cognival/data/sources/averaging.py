@@ -16,7 +16,7 @@ def average(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarra
     """The sorted distinct keys, and for each the mean of `values`, which is columns x rows."""
     distinct, first, sizes = np.unique(keys, return_index=True, return_counts=True)
     if len(distinct) == len(keys):
-        return distinct, values[:, first]
+        return distinct, values if (np.diff(first) > 0).all() else values.take(first, axis=1)
     # Adding in an order that the values fix makes the last bit independent of the file's order.
     order = np.lexsort((values.view(np.uint64).sum(axis=0), keys))
     starts = np.cumsum(sizes) - sizes

@@ -14,6 +14,8 @@ MAX_VALUE = 1e30
 EYELINK_WORD = "IA_LABEL"
 EYELINK_PARTICIPANT = "RECORDING_SESSION_LABEL"
 WORD_COLUMNS = (EYELINK_WORD, "word", "ia", "token", "words", "wordform", "stimulus")
+ROW_NUMBERS = ("X", "X.1", "...1", "V1", "#")
+"""What R and spreadsheets call a column that counts the rows."""
 
 # These match a whole name, as `_snake_case` writes it.
 UNITS = "sent|sentence|word|token|item|trial|text|story|doc|para|paragraph|speech|article|page|line|ia|row"
@@ -23,14 +25,14 @@ IDENTIFIER = re.compile(
     rf"(_.*)?|{UNITS}|{PEOPLE}|no|nr|zone|pos|position|order|list|block|session|run|group|cond|condition"
     r"|context_length|age|n|n_(item|obs|subjects|participants|readers)|unnamed_\d+"
 )
-COUNTER = re.compile(r"x|x_?1|\d|")
 TIME_STAMP = re.compile(r"(.*_)?(onset|offset|time_?stamp|start_time|end_time)")
 COORDINATE = re.compile(
     r".+_[xy]|[xy]_?(pos|position|coord|min|max|start|end|\d)|(.*_)?(left|right|top|bottom)"
 )
 WORD_PROPERTY = re.compile(
-    r"(.*_)?((word|log)?freq(uency)?|zipf|subtlex|surp(risal)?|ent(ropy)?|cloze|predictability)(_.*)?"
-    r"|(.*_)?(w|word)len(gth)?|(prev\d?_|next\d?_|log_)?(word_)?len(gth)?(_.*)?|n_?(chars?|letters)"
+    r"((prev|next|log|l)\d*_?|word_?|w|lemma_|lexical_|unigram_|corpus_)*"
+    r"(freq(uency)?|len(gth)?|ent(ropy)?|n_?(chars?|letters))(_(?!band|power).*|\d+)?"
+    r"|(.*_)?(wordfreq|zipf|subtlex|surp(risal)?|cloze|predictability)(_.*)?"
 )
 EYELINK_OTHER = re.compile(r"ia_(area|.*_fix_ia|.*(fixation|saccade|run)_time)|(?!ia_).*")
 
@@ -79,8 +81,10 @@ def read_measures(table: Table, taken: set[str], options: SourceOptions) -> Meas
             values = table.numbers(name)
         except CognivalError as error:
             needed = not chosen and not isinstance(error, TextColumn)
-            if name in wanted or (needed and _kind(name, np.zeros(1), is_eyelink, options) == "measure"):
+            if name in wanted:
                 raise
+            if needed and _kind(name, np.zeros(1), is_eyelink, options) == "measure":
+                raise CognivalError(f"{error} Correct it, or leave the column out of features=.") from None
             kinds.setdefault("text", []).append(name)
             continue
         if np.isnan(values).all():
@@ -134,7 +138,7 @@ def _kind(name: str, values: np.ndarray, is_eyelink: object, options: SourceOpti
         return "unnamed"
     if IDENTIFIER.fullmatch(snake) and not np.nan_to_num(values % 1).any():
         return "identifier"
-    if COUNTER.fullmatch(snake) and np.array_equal(np.sort(values), values.min() + np.arange(len(values))):
+    if name in ROW_NUMBERS and np.array_equal(np.sort(values), values.min() + np.arange(len(values))):
         return "identifier"
     if TIME_STAMP.fullmatch(snake) or (is_gaze and COORDINATE.fullmatch(snake)):
         return "coordinate"

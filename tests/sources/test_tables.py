@@ -1,0 +1,232 @@
+import csv
+import gzip
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cognival.data import delimited
+from cognival.data.sources import sources_from_frame
+from cognival.data.tables import read_table
+from cognival.data.text import decode
+from cognival.errors import CognivalError
+
+CLEAN = "word,FFD,TRT\nrømme,201.5,1234.25\nfür,187,987\nnull,,0.5\n"
+EXPECTED = {"rømme": [201.5, 1234.25], "für": [187, 987], "null": [None, 0.5]}
+SAVED = {
+    "clean": CLEAN,
+    "BOM": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "decimal commas between spaces": CLEAN.replace(",", " ").replace(".", ","),
+    "quoted decimal commas": 'word,FFD,TRT\nrømme,"201,5","1234,25"\nfür,187,987\nnull,,"0,5"\n',
+    "thousands": CLEAN.replace("1234.25", '"1,234.25"'),
+    "European thousands": CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"),
+    "title": "Word data, study 3\n\n" + CLEAN,
+    "padded title": "Exported,2024-01-01,\n,,\n" + CLEAN,
+    "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "blank rows": CLEAN.replace("\n", "\n\n,,\n  \n"),
+    "capital": CLEAN.replace("word", "Word"),
+    "another word column": CLEAN.replace("word", "Wort"),
+    "padded cells": CLEAN.replace(",", " , ").replace("\n", " \n"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "single spaces": CLEAN.replace(",", " "),
+    "trailing spaces": CLEAN.replace(",", " ").replace("\n", " \n"),
+    "some trailing and doubled spaces": "word FFD TRT\nrømme  201.5 1234.25\nfür 187 987 \nnull  0.5\n",
+    "R": '"","word","FFD","TRT"\n"1","rømme",201.5,1234.25\n"2","für",187,987\n"3","null",NA,0.5\n',
+    "R with spaces": '"word" "FFD" "TRT"\n"rømme" 201.5 1234.25\n"für" 187 987\n"null" NA 0.5\n',
+    "decomposed accent": CLEAN.replace("ü", "u\u0308"),
+    "total row": CLEAN + "Total,388.5,2221.75\n",
+    "no last line end": CLEAN.strip(),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_a_table_saved_another_way_gives_the_same_numbers(way, by_word):
+    assert by_word(SAVED[way]) == EXPECTED
+
+
+def test_workbooks_parquet_and_frames_give_the_same_numbers(by_word):
+    frame = pd.read_csv(io.StringIO(CLEAN), keep_default_na=False, na_values=[""])
+    workbook = io.BytesIO()
+    with pd.ExcelWriter(workbook) as writer:
+        pd.DataFrame({"About": ["A pilot study"]}).to_excel(writer, sheet_name="notes")
+        frame.to_excel(writer, sheet_name="data", startrow=2, startcol=1, index=False)
+    assert by_word(workbook.getvalue()) == by_word(frame.to_parquet()) == EXPECTED
+    for given_frame in (frame, frame.set_index("word"), frame.set_index("word").rename_axis(None)):
+        (source,) = sources_from_frame("lab", given_frame, modality="eeg")
+        assert (source.name, source.words.words, source.joint) == ("eeg_lab", list(EXPECTED), True)
+        np.testing.assert_array_equal(source.values, frame[["FFD", "TRT"]])
+
+
+@pytest.mark.parametrize("text", ["å", "så,1\nrømme,2", "Straße;für", "“Ä” – 5 €", "a,1\n" * 9000 + "æ"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_short_samples_are_decoded(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("separator", " \t,")
+def test_words_are_opaque(separator, by_word):
+    words = [
+        "null",
+        "nan",
+        "NA",
+        "n/a",
+        "N/A",
+        "None",
+        "007",
+        "1e3",
+        '"',
+        '"The',
+        'end."',
+        ".",
+        "word",
+        "total",
+    ]
+    lines = [f"word{separator}x", *(f"{word}{separator}{place}" for place, word in enumerate(words))]
+    assert by_word("\n".join(lines)) == {word: [place] for place, word in enumerate(words)}
+
+
+@pytest.mark.parametrize("missing", ["", "NA", "na", ".", "inf", "-inf", "NaN", "#N/A"])
+def test_a_missing_cell_costs_only_its_feature(missing, by_word):
+    assert by_word(f"word\ta\tb\ncat\t{missing}\t1\ndog\t2\t0\n") == {"cat": [None, 1], "dog": [2, 0]}
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ("1.234;0.5|987;1", [1.234, 987]),
+        ("1.234;0,5|987;1", [1234, 987]),
+        ("1,234;0,5|987;1", [1.234, 987]),
+        ("1,234;0.5|987;1", [1234, 987]),
+        ("-1.234;1|2;1", [-1.234, 2]),
+        ("1,234;1|987;1", None),
+        ("1.234;1|987;1", None),
+        ("201.333;3,4|187.250;1", None),
+    ],
+)
+def test_the_rest_of_the_file_says_what_a_mark_means(cells, expected, by_word):
+    table = "word;a;b\ncat;{}\ndog;{}\n".format(*cells.split("|"))
+    if expected:
+        assert [values[0] for values in by_word(table).values()] == expected
+    else:
+        with pytest.raises(
+            CognivalError, match=r"line 2, column a: .* decimal mark or a thousands separator"
+        ):
+            by_word(table)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("word a b\ncat 1 2\n\ndog 1\nhen 1 2\n", "lab.csv, line 4: this row has 2 fields, but line 1 has 3"),
+        ("word,a\ncat,1,2\ndog,1,2\n", "line 2: this row has 3 fields"),
+        ('word,note,a\ncat,"two\nlines",1\ndog,x,1,2\n', "line 4: this row has 4 fields"),
+        ('word,a\n"cat,1\n"dog,",2\nhen,3\n', "line 2: a quotation mark is not closed"),
+        ("Title\nword,a\ncat,1\ndog,about 2\nhen,3\n", "line 4, column a: 'about 2' is not a number"),
+        ("word,a\ncat,12 ms\ndog,20 ms\n", "line 2, column a: '12 ms' is not a number"),
+        ("word;a\ncat;1,5\ndog;2.5\nhen;3,5\n", "line 3, column a: '2.5' has another decimal mark"),
+        ("word,a\ncat,1e300\n", "line 2: a is too large"),
+        ("cat 0.1 0.2\ndog 0.3 0.4\n", "has no header"),
+        ("word,a,a\ncat,1,2\n", "two columns named 'a'"),
+        ("left,right,a\ncat,dog,1\n", "word-column="),
+        ("word,trial\ncat,1\n", "no column of measures"),
+        ("word,a\n", "no rows"),
+        (" \n", "is empty"),
+        (b"\x00\x01\x02", "not a table"),
+        (b"PAR1 cut PAR1", "damaged Parquet"),
+    ],
+)
+def test_a_fault_is_named_with_its_place(content, message, sources):
+    with pytest.raises(CognivalError, match=message):
+        sources(content)
+
+
+def test_input_past_a_limit_is_refused(write, monkeypatch):
+    monkeypatch.setattr(delimited, "MAX_COLUMNS", 3)
+    with pytest.raises(CognivalError, match="limit of 3 columns"):
+        read_table(write("word,a,b,c\ncat,1,2,3\n"))
+    with pytest.raises(CognivalError, match="line 1 is longer than the limit"):
+        read_table(write(b"a" * delimited.MAX_LINE))
+
+
+def test_the_cognival_files_equal_pandas(shared, sources):
+    for name in ("eeg/n400_scaled.txt", "eye-tracking/geco_scaled.txt"):
+        path = shared / "cognival" / name
+        frame = pd.read_csv(path, sep=" ", quoting=3, keep_default_na=False)
+        (source,) = sources(path)
+        assert source.words.words == frame["word"].tolist()
+        np.testing.assert_allclose(source.values, frame.iloc[:, 1:], atol=1e-15)
+
+
+CELLS = st.text('ab", ;\t\n1.é', max_size=5)
+
+
+@given(
+    st.lists(st.tuples(CELLS.filter(str.strip), CELLS, st.floats(-1e9, 1e9)), min_size=1),
+    st.sampled_from(",;\t"),
+)
+def test_what_the_csv_module_writes_is_read_back(write, rows, separator):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([("word", "note", "x"), *rows])
+    table = read_table(write(text.getvalue()), expect=["word"])
+    assert table.text("word") == [row[0].strip() for row in rows]
+    assert table.numbers("x").tolist() == [row[2] for row in rows]
+
+
+PIECES = [
+    "word",
+    "a",
+    "t",
+    "p",
+    "1",
+    "2",
+    "0.5",
+    "1,234",
+    "NA",
+    "é",
+    '"',
+    ",",
+    ",",
+    ";",
+    " ",
+    "\t",
+    "\n",
+    "\n",
+    "\r",
+]
+OPTIONS = [
+    {},
+    {"text_column": "t"},
+    {"group_column": ["t"], "position_column": "p"},
+    {"participant_column": "p"},
+]
+
+
+@given(
+    st.sampled_from([b"", b"word,t,p,a\na,a,1,1\n", b"word t p a\n", b"PK\x03\x04", b"\xff\xfe"]),
+    st.lists(st.sampled_from(PIECES), max_size=40).map(lambda pieces: "".join(pieces).encode()) | st.binary(),
+    st.sampled_from(OPTIONS),
+)
+def test_any_file_gives_sources_or_a_clear_error(sources, start, rest, options):
+    try:
+        found = sources(start + rest, **options)
+    except CognivalError as error:
+        assert str(error)
+    else:
+        assert all(source.values.shape == (len(source.words), len(source.columns)) for source in found)
+
+
+def test_a_table_of_many_blocks_keeps_its_order_and_line_numbers(write, monkeypatch):
+    monkeypatch.setattr(delimited, "MAX_LINE", 1000)
+    text = "word,a\n" + "".join(f"w{row},{row}\n" for row in range(9000))
+    assert read_table(write(text)).numbers("a").tolist() == list(range(9000))
+    with pytest.raises(CognivalError, match="line 8002: this row has 3 fields"):
+        read_table(write(text.replace("w8000,", "w8000,1,")))
