@@ -18,8 +18,8 @@ CORRECTIONS = {
     "none": "no correction",
 }
 PAPER_WARNING = (
-    "The paper protocol's test responds to the scale of the vectors, so even noise can pass it. Read R² beside "
-    "it: below 0, the prediction is worse than the training mean."
+    "The paper protocol's test responds to the scale of the vectors, so even noise can pass it. Read R² "
+    "beside it: below 0, the prediction is worse than the training mean."
 )
 
 
@@ -58,13 +58,13 @@ def _ranking(findings: Findings, contest: Contest) -> str:
     if leader.score_low is not None:
         score += f" ({INTERVAL} {findings.number(leader.score_low)} to {findings.number(leader.score_high)})"
     if not others:
-        return f"The {contest.metric} of {leader.embedding} is {score}."
+        return f"{leader.embedding} scores {contest.metric} = {score}."
     best = "highest" if contest.results[0].higher_is_better else "lowest"
-    opening = f"The {best} {contest.metric}, {score}, is that of {leader.embedding}"
+    opening = f"{leader.embedding} has the {best} {contest.metric}, {score}"
     if leader.tied_with:
-        return f"{opening}, but it does not differ significantly from {listed(leader.tied_with, 4, 'or')}."
+        return f"{opening}, but does not differ significantly from {listed(leader.tied_with, 4, 'or')}."
     rest = others[0].embedding if len(others) == 1 else f"each of the other {len(others)}"
-    return f"{opening}, which is significantly better than {rest}."
+    return f"{opening}, and is significantly better than {rest}."
 
 
 def _verdict(findings: Findings, standing: Standing) -> str:
@@ -84,8 +84,8 @@ def _terms(findings: Findings) -> str:
     if findings.protocol == "task":
         return f"A hypothesis is one system on one data set or part of it. {level}"
     terms = (
-        "R² is the share of variance predicted in held-out words: 0 is no better than the training mean, and 1 "
-        f"is perfect. A hypothesis is one embedding on one feature of one source or participant. {level}"
+        "R² is the share of variance predicted in held-out words: 0 is no better than the training mean, and "
+        f"1 is perfect. A hypothesis is one embedding on one feature of one source or participant. {level}"
     )
     return terms + " The controls include word length and frequency." * (findings.protocol == "calibrated")
 

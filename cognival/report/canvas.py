@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import offset_copy
 
 from cognival.report.cells import printable
 
@@ -42,6 +43,9 @@ STYLE: dict[Any, Any] = {
     "ytick.labelsize": 8,
     "legend.frameon": False,
     "legend.fontsize": 8,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.4,
+    "legend.handletextpad": 0.4,
     "lines.markersize": 4.5,
     "lines.linewidth": 1.2,
 }
@@ -76,7 +80,7 @@ def panels(
         row, column = divmod(place, across)
         left, top = column * (size[0] + gap[0]), height - row * (size[1] + gap[1])
         axes = figure.add_axes((left / width, (top - size[1]) / height, size[0] / width, size[1] / height))
-        for axis, inches in ((axes.xaxis, size[0] / 0.75), (axes.yaxis, size[1] / 0.4)):
+        for axis, inches in ((axes.xaxis, size[0] / 0.55), (axes.yaxis, size[1] / 0.33)):
             axis.set_major_locator(MaxNLocator(max(2, round(inches)), steps=[1, 2, 5, 10]))
     return figure, figure.axes
 
@@ -90,16 +94,17 @@ def label(text: str, longest: int = LONGEST_LABEL) -> str:
 def name_rows(axes: Axes, names: Sequence[str], shown: bool = True) -> None:
     """Row 0 is at the top. Plain texts are several times as quick as ticks."""
     axes.set(ylim=(len(names) - 0.5, -0.5), yticks=[])
+    beside = offset_copy(axes.get_yaxis_transform(), axes.figure.figure, x=-0.07)
     for row, name in enumerate(names if shown else []):
-        axes.text(-0.02, row, label(name), ha="right", va="center", transform=axes.get_yaxis_transform())
+        axes.text(0, row, label(name), ha="right", va="center", transform=beside)
 
 
-def legend_below(figure: Figure, entries: Sequence[tuple[str, Artist]], inches: float = 5.0) -> None:
+def legend_below(figure: Figure, entries: Sequence[tuple[str, Artist]]) -> None:
     names = [label(name) for name, _ in entries]
-    across = max(1, int(inches / (0.55 + 0.065 * max(map(len, names)))))
+    across = max(1, int(5.2 / (0.4 + 0.065 * max(map(len, names)))))
     place = (0.5, -0.45 / figure.get_figheight())
     handles = [handle for _, handle in entries]
-    figure.legend(handles, names, loc="upper center", bbox_to_anchor=place, ncols=across, columnspacing=1.2)
+    figure.legend(handles, names, loc="upper center", bbox_to_anchor=place, ncols=across)
 
 
 def series_style(number: int) -> dict[str, Any]:

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+ANY_SCALE = ("observed", "predicted", "value")
+"""Columns whose values may be in volts or in milliseconds."""
+
 
 def format_cell(column: str, value: Any, precision: int = 3) -> str:
     """R² and its like get `precision` decimals; errors and p-values as many significant digits."""
@@ -17,7 +20,7 @@ def format_cell(column: str, value: Any, precision: int = 3) -> str:
         return f"{value:.1%}"
     if column.endswith(("p_value", "p_adjusted")):
         return "<1e-290" if value < 1e-290 else f"{value:.{max(precision, 1)}g}"
-    if "mse" in column or "error" in column or "alpha" in column:
+    if "mse" in column or "error" in column or "alpha" in column or column in ANY_SCALE:
         return f"{value:.{max(precision, 1)}g}"
     return f"{value:z.{precision}f}"
 

@@ -72,7 +72,7 @@ def standings_chart(standings: Sequence[Standing], metric: str) -> Figure:
     if any(standing.significance for standing in standings):
         axes.text(1.03, 1.01, "significant", color=GREY, size=7.5, va="bottom", transform=axes.transAxes)
     axes.set_xlabel(label(metric))
-    legend_below(figure, entries, 4.3)
+    legend_below(figure, entries)
     return figure
 
 
@@ -84,8 +84,8 @@ def heat_map(
     columns: Sequence[str],
     limits: tuple[float, float],
 ) -> Figure:
-    """Limits on both sides of zero give diverging colours. Every cell shows its text, so there is no scale."""
-    cell = max(0.4, 0.066 * max(map(len, texts.flat)) + 0.03)
+    """Limits around zero give diverging colours. Every cell shows its text, so there is no scale."""
+    cell = max(0.44, 0.066 * max(map(len, texts.flat)) + 0.03)
     figure, (axes,) = panels(1, (cell * len(columns), 0.2 * len(rows)))
     palette = colormaps["RdBu" if limits[0] == -limits[1] else "Blues"].with_extremes(bad="white")
     colours = palette(0.1 + 0.8 * Normalize(*limits, clip=True)(np.ma.masked_invalid(values)))

@@ -51,8 +51,8 @@ def _layers(contest: Contest) -> Iterator[Block]:
     }
     if series:
         caption = (
-            f"{contest.title}: {contest.metric} by layer, with its {INTERVAL}. The peak is picked with hindsight, "
-            "so it flatters the model a little."
+            f"{contest.title}: {contest.metric} by layer, with its {INTERVAL}. The peak is picked with "
+            "hindsight, so it flatters the model a little."
         )
         yield Figure(f"{contest.name}-layers", caption, charts.lines({contest.metric: series}, "Layer"))
 

@@ -22,7 +22,9 @@ REFERENCES = {
 
 def details_section(findings: Findings, merge: bool, with_features: bool) -> Section:
     sections = [
-        Section(contest.title, list(_tables(contest, merge, with_features)), folded=True)
+        Section(
+            contest.title, [*_tables(contest, merge, with_features), *_task_measures(contest)], folded=True
+        )
         for contest in findings.contests
     ]
     if rows := [_row(result) for result in findings.results if not result.record]:
@@ -45,8 +47,6 @@ def _tables(contest: Contest, merge: bool, with_features: bool) -> Iterator[Bloc
             )
             return
     yield from _pair(contest, "", "each hypothesis", NAMES, [_row(result) for result in contest.results])
-    if contest.results[0].protocol == "task":
-        yield from _task_measures(contest)
 
 
 def _pair(
@@ -73,14 +73,13 @@ def _pair(
 
 def _task_measures(contest: Contest) -> Iterator[Table]:
     rows = [
-        {"embedding": result.system, "source": result.source, "feature": result.feature, "measure": name}
-        | {"p_value" if name.endswith("p_value") else "value": value}
+        _row(result) | {"measure": name, "value": value}
         for result in contest.results
         for name, value in result.extras.items()
-        if isinstance(value, int | float)
+        if result.protocol == "task" and isinstance(value, int | float)
     ]
     if rows:
-        headings = NAMES | {"measure": "Measure", "value": "Value", "p_value": "p"}
+        headings = NAMES | {"measure": "Measure", "value": "Value"}
         yield Table(
             f"{contest.name}-measures", f"{contest.title}: the task's other measures.", headings, rows
         )

@@ -92,8 +92,9 @@ def _across_runs(contest: Contest, rows: list[Row]) -> list[Block]:
                     [row["run"] for row in own], [row[key] for row in own]
                 )
     caption = (
-        f"{contest.title}: plain means over each run's hypotheses, judged as in this report. Runs can differ in "
-        "their sources and settings, and the leaderboard weighs data sets where these means weigh hypotheses."
+        f"{contest.title}: plain means over each run's hypotheses, judged as in this report. Runs can differ "
+        "in their sources and settings, and the leaderboard weighs data sets where these means weigh "
+        "hypotheses."
     )
     headings = {
         "run": "Run",

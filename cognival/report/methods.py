@@ -68,16 +68,16 @@ def _calibrated(scored: list[Result], details: list[Details]) -> Iterator[str]:
     groups = listed(_distinct(GROUPINGS[str(result.grouping)] for result in scored), joint="or")
     yield (
         f"Measurements were predicted from the vectors in {settings['folds']}-fold cross-validation (seed "
-        f"{settings['seed']}). Related rows ({groups}) stayed in one fold, and count as one observation in tests "
-        "and intervals. Inputs and targets were standardised inside each training fold. The penalty of a ridge "
-        f"regression was chosen among {len(PENALTIES)} by leaving out groups of training rows."
+        f"{settings['seed']}). Related rows ({groups}) stayed in one fold, and count as one observation in "
+        "tests and intervals. Inputs and targets were standardised inside each training fold. The penalty of "
+        f"a ridge regression was chosen among {len(PENALTIES)} by leaving out groups of training rows."
     )
     if networks := [each["settings"] for each in details if each["settings"]["layers"]]:
         where = "Where configured, networks" if len(networks) < len(details) else "Networks"
         yield (
-            f"{where} ({_grid(networks)}) were also trained with Adam, stopped early on {_held_back(networks)} of "
-            "the training groups, and re-centred. The best replaced ridge only in folds where its validation error "
-            "was lower by more than one standard error."
+            f"{where} ({_grid(networks)}) were also trained with Adam, stopped early on "
+            f"{_held_back(networks)} of the training groups, and re-centred. The best replaced ridge only in "
+            "folds where its validation error was lower by more than one standard error."
         )
     if any(fold["layer"] is not None for each in details for fold in each["folds"]):
         yield "Where no layer of a language model was fixed, it was chosen inside each training fold."
@@ -92,35 +92,37 @@ def _calibrated(scored: list[Result], details: list[Details]) -> Iterator[str]:
 def _paper(scored: list[Result], details: list[Details]) -> Iterator[str]:
     networks = [each["settings"] for each in details]
     yield (
-        "Static vectors were looked up by the word exactly as written, and nothing was scaled. Rows were shuffled "
-        f"(seed {networks[0]['seed']}) and cut into {networks[0]['folds']} folds. In each, a network "
-        f"({_grid(networks)}) was trained with Adam on the mean squared error, without early stopping; where "
-        f"there were several candidates, {_values(networks, 'cv_split')}-fold cross-validation inside the training "
-        f"fold chose one. The last {_held_back(networks)} of the training rows served only to draw the validation "
-        "curve. MSE is the mean over folds."
+        "Static vectors were looked up by the word exactly as written, and nothing was scaled. Rows were "
+        f"shuffled (seed {networks[0]['seed']}) and cut into {networks[0]['folds']} folds. In each, a "
+        f"network ({_grid(networks)}) was trained with Adam on the mean squared error, without early "
+        f"stopping; where there were several candidates, {_values(networks, 'cv_split')}-fold "
+        f"cross-validation inside the training fold chose one. The last {_held_back(networks)} of the "
+        "training rows served only to draw the validation curve. MSE is the mean over folds."
     )
 
 
 def _testing(findings: Findings, scored: list[Result], details: list[Details]) -> Iterator[str]:
     yield "R² is one less the ratio of the held-out squared error to that of the training mean."
     if any(result.ceiling_r2 is not None for result in scored):
-        yield "The noise ceiling is the split-half reliability over participants, with the Spearman–Brown formula."
+        yield "The noise ceiling is the participants' split-half reliability, by the Spearman–Brown formula."
     counts = sorted({len(each["baseline_seeds"]) for each in details} - {0})
     if not counts:
         yield "No baselines were fitted, so no embedding was tested against chance."
         return
     test = TESTS[findings.criteria.test]
     baselines = f"{listed(counts, joint='or')} {'baseline' if counts == [1] else 'baselines'}"
-    yield f"Each embedding was compared with {baselines} of uniform random vectors of its dimension, fitted"
+    yield f"Each embedding was compared with {baselines} of uniform random vectors of its dimension,"
     if findings.protocol == "paper":
         yield (
-            f"in the same way on all measured words. The p-value is that of a two-sided {test} of each word's "
-            "absolute error against the baselines' mean; a result worse than the baselines is never significant."
+            f"fitted in the same way on all measured words. The p-value is that of a two-sided {test} of "
+            "each word's absolute error against the baselines' mean; a result worse than the baselines is "
+            "never significant."
         )
     else:
         yield (
-            "in the same way on the same rows and folds. The p-value is the larger of two one-sided tests on "
-            f"squared errors: a {test} against the baselines' mean error, and a t-test against the training mean."
+            "fitted in the same way on the same rows and folds. The p-value is the larger of two one-sided "
+            f"tests on squared errors: a {test} against the baselines' mean error, and a t-test against the "
+            "training mean."
         )
     if any(result.p_value is None for result in scored):
         yield "Experiments without baselines were not tested."
@@ -131,11 +133,12 @@ def _task(findings: Findings, scored: list[Result]) -> Iterator[str]:
     systems, datasets = (_distinct(getattr(each, name) for each in scored) for name in ("system", "dataset"))
     metrics = listed(_distinct(contest.metric for contest in findings.contests))
     yield (
-        f"We scored {listed(systems, 16)} on the task {scored[0].modality} ({listed(datasets, 16)}) by {metrics}, "
-        f"with cognival {findings.run.provenance['versions']['cognival']}."
+        f"We scored {listed(systems, 16)} on the task {scored[0].modality} ({listed(datasets, 16)}) by "
+        f"{metrics}, with cognival {findings.run.provenance['versions']['cognival']}."
     )
-    if any(result.p_value is not None for result in scored):
-        yield "The p-value is that of a one-sided paired t-test against the task's baseline."
+    if tests := _distinct(str(result.test) for result in scored if result.p_value is not None):
+        named = listed([test if test.endswith("test") else f"{test} test" for test in tests], joint="or")
+        yield f"The p-value is the task's own, and rests on a one-sided {named} against its baseline."
         yield _level(findings, "each system's hypotheses")
 
 
@@ -160,8 +163,8 @@ def _grid(networks: list[Details]) -> str:
     varying = ", by experiment" * (len({str(each["layers"]) for each in networks}) > 1)
     most = "at most " * (networks[0]["protocol"] == "calibrated")
     return (
-        f"hidden sizes {listed(shapes, 20, 'or')}{varying}; {_values(networks, 'activations')} activation; batches "
-        f"of {_values(networks, 'batch_size')}; {most}{_values(networks, 'epochs')} epochs"
+        f"hidden sizes {listed(shapes, 20, 'or')}{varying}; {_values(networks, 'activations')} activation; "
+        f"batches of {_values(networks, 'batch_size')}; {most}{_values(networks, 'epochs')} epochs"
     )
 
 

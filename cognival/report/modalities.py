@@ -39,14 +39,14 @@ def _comparisons(findings: Findings, contest: Contest) -> list[Block]:
     headings = {
         "a": "A",
         "b": "B",
-        "difference": f"{metric}, A − B",
+        "difference": f"Difference in {metric}",
         "difference_low": INTERVAL,
         "p_value": "p",
         "p_adjusted": "Adjusted p",
         "significant": "Significant",
     }
     caption = (
-        f"{contest.title}: each pair on the items that all the embeddings share. The test is paired and "
+        f"{contest.title}: A less B, on the items that all the embeddings share. The test is paired and "
         "two-sided, and p is adjusted over the pairs of this table."
     )
     table = Table(f"{contest.name}-pairs", caption, headings, [asdict(pair) for pair in contest.comparisons])

@@ -34,6 +34,7 @@ class Column(NamedTuple):
     key: str
     heading: str
     numeric: bool
+    """Numbers, counts and verdicts are set flush right."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Table:
     def columns(self) -> list[Column]:
         """A column without any value is left out."""
         return [
-            Column(key, printable(heading), all(type(value) in (int, float) for value in values))
+            Column(key, printable(heading), key == "significance" or isinstance(values[0], int | float))
             for key, heading in self.headings.items()
             if (values := [row[key] for row in self.rows if row.get(key) not in (None, [])])
         ]

@@ -8,19 +8,17 @@ from typing import Any
 import msgspec
 
 from cognival.regression.fits import baseline_seeds
-from cognival.report.cells import format_cell
 from cognival.report.findings import Findings, listed, panel_name
-from cognival.report.model import Block, Bullets, Paragraph, Section, Table
+from cognival.report.model import Block, Bullets, Paragraph, Row, Section, Table
 from cognival.session.ranking import grouped
 
 METHOD = "Hollenstein, de la Torre, Langer & Zhang 2019, CogniVal"
-CREDIT = ("citation", "licence")
 
 
 def references_section(findings: Findings) -> Section:
     cited: dict[str, dict[str, None]] = defaultdict(dict)
     if findings.protocol != "task":
-        cited[METHOD]["The method"] = None
+        cited[METHOD]["The original method"] = None
     unknown = {}
     for name, about in _credits(findings):
         if citation := about.get("citation"):
@@ -97,26 +95,32 @@ def _experiments(findings: Findings) -> Table:
 
 
 def _inputs(findings: Findings) -> Table:
+    known = findings.run.provenance
     rows = []
-    for kind, field in (("embeddings", "embedding"), ("sources", "source")):
-        known = findings.run.provenance.get(kind, {})
-        results = [result for result in findings.results if getattr(result, field) in known]
-        for own in grouped(results, lambda result, field=field: getattr(result, field)):  # type: ignore[misc]
-            name = getattr(own[0], field)
-            about = {key: value for key, value in known[name].items() if key not in (*CREDIT, "origin")}
-            methods = [result.extras for result in own if field == "embedding"]
-            identity = dict.fromkeys(_assignments(about | method) for method in methods or [{}])
-            rows.append(
-                {
-                    "name": name,
-                    "origin": _text(known[name].get("origin")),
-                    "identity": "; ".join(identity) or None,
-                }
-            )
+    for own in grouped(findings.results, lambda result: result.embedding):
+        # A language model is read by each source's settings. A task's numbers are among the details.
+        readings = [
+            {
+                key: value
+                for key, value in result.extras.items()
+                if result.protocol != "task" or type(value) is str
+            }
+            for result in own
+        ]
+        about = known.get("embeddings", {}).get(own[0].embedding, {})
+        rows.append(_input(own[0].embedding, about, readings))
+    for name in dict.fromkeys(result.source for result in findings.results):
+        rows.append(_input(name, known.get("sources", {}).get(name, {}), [{}]))
     headings = {"name": "Name", "origin": "Origin", "identity": "Hash, revision and reading"}
-    return Table(
-        "inputs", "The embeddings and sources. Local files are named without their folder.", headings, rows
-    )
+    caption = "The embeddings and sources. Local files are named without their folder."
+    return Table("inputs", caption, headings, [row for row in rows if row["origin"] or row["identity"]])
+
+
+def _input(name: str, about: dict[str, Any], readings: list[dict[str, Any]]) -> Row:
+    hidden = dict.fromkeys(("origin", "citation", "licence"))
+    identities = dict.fromkeys(_assignments(about | reading | hidden) for reading in readings)
+    origin = _text(about["origin"]) if "origin" in about else None
+    return {"name": name, "origin": origin, "identity": "; ".join(filter(None, identities)) or None}
 
 
 def _assignments(values: Mapping[str, Any]) -> str:
@@ -133,4 +137,4 @@ def _text(value: Any) -> str:
         return f"[{', '.join(map(_text, value))}]"
     if isinstance(value, str) and PurePath(value).is_absolute():
         return PurePath(value).name
-    return format_cell("", None) if value is None else str(value)
+    return str(value)

@@ -66,7 +66,7 @@
   } else if item.kind == "figure" {
     figure(fitted-chart(item.svg), kind: image, caption: breakable(item.caption))
   } else if item.kind == "table" {
-    let long = item.rows.len() > 22 or item.columns.any(column => column.wraps)
+    let long = item.rows.len() > 13 or item.columns.any(column => column.wraps)
     show figure: set block(breakable: long)
     figure(fitted-table(item), kind: table, caption: breakable(item.caption))
   } else {

@@ -1,0 +1,118 @@
+"""Runs that lack something, or have something more."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from msgspec import structs
+
+from cognival import Results
+from cognival.session.runs import save_run
+from cognival.tasks.scoring import score_items
+
+
+def test_without_baselines_nothing_is_called_significant(evaluate, read_page, pdf_lines):
+    path = evaluate(baselines=False).report(pdf=True)
+    page = read_page(path)
+    assert "has no baselines, so it was not tested" in page.text
+    assert "No baselines were fitted" in " ".join(pdf_lines(path.with_suffix(".pdf")))
+    assert not {"p_value", "significant"} & set(page.tables["eye-tracking-embeddings"][0])
+    assert "significance" not in page.tables["leaderboard"][0]
+
+
+def test_a_constant_feature_and_a_failed_job_are_listed_with_their_causes(
+    evaluate, gaze, read_page, pdf_lines
+):
+    run = evaluate(["good", "half"], gaze.assign(skips=1.0)).run
+    failed = structs.replace(run.results[2], feature="FFD", problem="a job failed: out of memory")
+    path = Results(replace(run, results=[failed, *run.results[1:]])).report(pdf=True)
+    page = read_page(path)
+    assert "No score for 3 of 6 hypotheses" in page.text
+    assert [row["problem"][:12] for row in page.tables["problems"]] == ["a job failed", *["the feature "] * 2]
+    assert len(page.tables["eye-tracking-embeddings"]) == 3
+    # Only TRT was scored for both, so only TRT ranks them.
+    assert float(page.tables["leaderboard"][0]["score"]) == round(run.results[1].score, 3)
+    assert "good eye-tracking_lab FFD a job failed: out of memory" in pdf_lines(path.with_suffix(".pdf"))
+
+    page = read_page(Results(replace(run, results=[failed])).report(pdf=True))
+    assert "No score for 1 of 1 hypothesis" in page.text
+    assert "leaderboard" not in page.tables
+
+
+def test_an_old_run_keeps_its_own_settings_and_later_ones_show_the_history(evaluate, cli, read_page, home):
+    first, second, _ = evaluate(["noise"], folds=3), evaluate(["good"]), evaluate(["good", "half"])
+    old = read_page(cli("report configuration=study run-id=1").out.strip())
+    assert [row["embedding"] for row in old.tables["leaderboard"]] == ["noise"]
+    assert "3-fold" in old.text
+    assert "Across runs" not in old.text
+
+    first.run.path.write_text("{")
+    outcome = cli("report configuration=study")
+    assert "Run 1 is left out" in outcome.err
+    rows = read_page(outcome.out.strip()).tables["eye-tracking-runs"]
+    assert [(row["run"], row["embedding"]) for row in rows] == [("2", "good"), ("3", "good"), ("3", "half")]
+    assert float(rows[0]["score"]) == round(second.to_frame()["r2"].mean(), 3)
+    assert "has no run 9" in cli("report configuration=study run-id=9").err
+
+
+def test_the_paper_protocol_comes_with_its_warning_and_curves(evaluate, gaze, read_page):
+    results = evaluate(
+        table=gaze[["word", "FFD"]], protocol="paper", layers=[[3], [4, 2]], epochs=[2], folds=2
+    )
+    page = read_page(results.report(include_history_plots=True))
+    assert "even noise can pass it" in page.text
+    assert "hidden sizes 3 or 4–2; relu activation; batches of 128; 2 epochs" in page.text
+    assert "two-sided Wilcoxon" in page.text
+    assert "ridge" not in page.text
+    assert "Validation loss" in page.figures["eye-tracking-training-1"]
+
+
+def test_participants_electrodes_and_words(evaluate, gaze, read_page):
+    generator = np.random.default_rng(2)
+    people = [gaze.assign(person=name, TRT=gaze["TRT"] + generator.normal(size=len(gaze))) for name in "abc"]
+    results = evaluate(table=pd.concat(people), modality="eeg", participant_column="person")
+    page, frame = read_page(results.report()), results.to_frame().dropna(subset="participant")
+    (spread,) = page.tables["eeg-participants"]
+    assert (spread["hypotheses"], float(spread["lowest"])) == ("3", round(frame["r2"].min(), 3))
+    assert float(spread["group_p_value"]) == pytest.approx(frame["group_p_value"].iloc[0], rel=0.005)
+    assert [row["output"] for row in page.tables["eeg-outputs"]] == ["FFD", "TRT", "skips"]
+    assert "Noise ceiling" in page.figures["eeg-scores"]
+
+    best = results.to_frame().sort_values("r2").iloc[-1]["source"]
+    words = results.to_frame("words").query("source == @best").sort_values("error")["word"].tolist()
+    assert words
+    assert [row["word"] for row in page.tables["eeg-words"]] == words[:10] + words[::-1][:10]
+    assert best in page.figures["eeg-predictions"]
+
+
+def test_a_sweep_is_drawn_by_layer(evaluate, read_page):
+    run = evaluate(["noise", "good"]).run
+    layers = [
+        structs.replace(each, embedding="good", sweep=True, layer=n // 3)
+        for n, each in enumerate(run.results)
+    ]
+    page = read_page(Results(replace(run, results=layers)).report())
+    assert [row["embedding"] for row in page.tables["leaderboard"]] == ["good@1", "good@0"]
+    assert ">Layer<" in page.figures["eye-tracking-layers"]
+
+
+def test_a_task_where_lower_is_better(home, read_page):
+    items, noise = [str(number) for number in range(40)], np.random.default_rng(0).normal(0, 0.05, (2, 40))
+    common = {"task": "responses", "dataset": "trog", "metric": "mean_d_kl", "items": items}
+    common |= {"higher_is_better": False, "baseline_credit": np.ones(40)}
+    extras = {"citation": "The makers of the data", "beta": 2.5}
+    scored = [
+        score_items(system=name, credit=level + own, extras=extras, **common)
+        for name, level, own in zip(("far", "near"), (1.5, 0.5), noise, strict=True)
+    ]
+    run = save_run(
+        home, "tasks", scored, {"task": "responses", "parameters": {"data": "/private/me/trog.csv"}}
+    )
+    page = read_page(Results(run).report(pdf=True))
+    assert "near has the lowest mean d kl" in page.text
+    assert "It significantly beats the baseline. No result is significant for far." in page.text
+    assert "The makers of the data" in page.text
+    assert page.tables["responses-measures"][0]["value"] == "2.5"
+    assert {"setting": "data", "value": "trog.csv"} in page.tables["settings"]
+    assert "R²" not in page.text

@@ -1,0 +1,96 @@
+"""The report says what the other commands say, and no more."""
+
+import re
+
+import pytest
+
+from cognival.report.cells import format_cell
+
+
+def test_each_hypothesis_agrees_in_json_html_csv_latex_and_pdf(study, read_page, pdf_lines):
+    page, lines = read_page(study["html"]), pdf_lines(study["pdf"])
+    shown, saved = page.tables["eye-tracking-embeddings"], page.csv("eye-tracking-embeddings")
+    references = page.tables["eye-tracking-baselines"]
+    latex = page.downloads["eye-tracking-embeddings.tex"]
+    latex = latex.replace("$-$", "-").replace("\\", "").replace("{", "").replace("}", "")
+    assert len(shown) == 9
+    for row, cells, others, full in zip(study["results"], shown, references, saved, strict=True):
+        assert (cells["embedding"], cells["feature"]) == (row["embedding"], row["feature"])
+        assert float(cells["score"]) == round(row["r2"], 3)
+        bounds = [float(text) for text in cells["score_low"].strip("[]").split(",")]
+        assert bounds == [round(row["r2_low"], 3), round(row["r2_high"], 3)]
+        assert cells["significant"] == ("yes" if row["significant"] else "no")
+        for name in ("mse", "p_value", "p_adjusted", "baseline_mse", "mean_mse"):
+            assert float((cells | others)[name]) == pytest.approx(row[name], rel=0.005, abs=0)
+        for name in ("score", "score_low", "score_high", "mse", "p_value", "words"):
+            assert float(full[name]) == row[name]
+        assert " ".join(cells.values()) in lines
+        assert " ".join(others.values()) in lines
+        assert " & ".join(cells.values()) in latex
+    assert min(float(cells["p_value"]) for cells in shown) < 1e-8
+
+
+def test_the_leaderboard_is_that_of_aggregate(study, read_page, pdf_lines):
+    shown, lines = read_page(study["html"]).tables["leaderboard"], pdf_lines(study["pdf"])
+    assert [row["embedding"] for row in shown] == ["good", "half", "noise"]
+    for row, cells in zip(study["aggregate"], shown, strict=True):
+        assert (float(cells["score"]), cells["significance"]) == (round(row["r2"], 3), row["significance"])
+        assert " ".join(cells.values()) in lines
+
+
+def test_the_heat_map_shows_each_score_with_its_verdict(study, read_page):
+    texts = re.findall(r">([^<]+)</text>", read_page(study["html"]).figures["eye-tracking-sources"])
+    expected = [f"{row['r2']:z.3f}" + "*" * row["significant"] for row in study["results"]]
+    by_feature = [expected[3 * embedding + feature] for feature in range(3) for embedding in (1, 2, 0)]
+    assert texts[:9] == by_feature
+
+
+def test_merged_rows_count_verdicts_and_have_no_p_value(study, read_page):
+    row = read_page(study["html"]).tables["eye-tracking-embeddings-merged"][1]
+    own = [each["mse"] for each in study["results"] if each["embedding"] == "good"]
+    assert (row["embedding"], row["feature"], row["significance"]) == ("good", "FFD, TRT, skips", "2/3")
+    assert float(row["mse"]) == pytest.approx(sum(own) / 3, rel=0.005)
+    assert not {"p_value", "p_adjusted", "score_low"} & set(row)
+
+
+def test_the_answer_names_a_clear_winner(study, read_page):
+    text = read_page(study["html"]).text
+    assert f"good has the highest R², {study['aggregate'][0]['r2']:.3f}" in text
+    assert "is significantly better than each of the other 2" in text
+    assert "beats both random vectors and the training mean in 2 of 3 hypotheses" in text
+    assert "No result is significant for noise." in text
+
+
+def test_the_answer_claims_nothing_for_two_useless_embeddings(evaluate, gaze, read_page):
+    text = read_page(evaluate(["good", "noise"], gaze[["word", "skips"]]).report()).text
+    assert "does not differ significantly from" in text
+    assert "is not shown to beat both random vectors and the training mean." in text
+    assert "significantly better" not in text
+    assert "significantly beats" not in text
+
+
+def test_options_reach_the_verdicts_the_tables_and_the_methods(evaluate, cli, read_page):
+    evaluate(folds=4, seed=7, num_baselines=3)
+    criteria = "configuration=study alpha=0.2 test=t-test correction=holm"
+    page = read_page(cli(f"report {criteria} precision=5 average-multi-hypothesis=False").out.strip())
+    expected = [f"{row['p_adjusted']:.5g}" for row in cli(f"results {criteria} format=json").json]
+    assert [row["p_adjusted"] for row in page.tables["eye-tracking-embeddings"]] == expected
+    assert "eye-tracking-embeddings-merged" not in page.tables
+    for phrase in (
+        "4-fold cross-validation (seed 7)",
+        "3 baselines",
+        "a paired t-test against",
+        "0.2, with Holm",
+    ):
+        assert phrase in page.text
+    assert "Adam" not in page.text
+    assert {"setting": "baseline seeds", "value": "[1, 6, 19]"} in page.tables["settings"]
+
+    page = read_page(cli("report configuration=study include-features=False").out.strip())
+    assert "feature" not in page.tables["eye-tracking-embeddings-merged"][0]
+
+
+@pytest.mark.parametrize("precision", [0, 1, 3])
+@pytest.mark.parametrize("p_value", [1e-300, 9.85e-47, 4e-4, 0.04])
+def test_a_small_p_value_never_prints_as_zero(p_value, precision):
+    assert float(format_cell("p_value", p_value, precision).lstrip("<")) > 0
