@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
@@ -20,10 +21,14 @@ CELLS_AT_ONCE = 2**18
 @dataclass(frozen=True)
 class WordVectors:
     values: np.ndarray
-    found: np.ndarray
-    """A vector of zeros has no direction, so it counts as not found."""
+    """Zeros for a word without a vector."""
     layer: int | None
     method: dict[str, Any]
+
+    @cached_property
+    def found(self) -> np.ndarray:
+        """A vector of zeros has no direction, so it counts as not found."""
+        return np.count_nonzero(self.values, axis=1) > 0
 
     def cosines(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Between the words at these places, pair by pair; NaN where either has no vector."""
@@ -41,9 +46,7 @@ class WordVectors:
 def word_vectors(embedding: Embedding, words: Sequence[str], layer: int) -> WordVectors:
     vectors = embedding.embed(Words(list(words)), Request(layer=layer, context="word"))
     values = np.where(vectors.found[:, None], vectors.values[0], 0)
-    return WordVectors(
-        values, values.any(axis=1), vectors.layers[0] if vectors.layers else None, vectors.method
-    )
+    return WordVectors(values, vectors.layers[0] if vectors.layers else None, vectors.method)
 
 
 def phrase_vectors(embedding: Embedding, phrases: Sequence[str], layer: int) -> WordVectors:
@@ -53,8 +56,8 @@ def phrase_vectors(embedding: Embedding, phrases: Sequence[str], layer: int) -> 
         places.setdefault(text, len(places))
     known = word_vectors(embedding, list(places), layer)
     values = known.values[[places[phrase] for phrase in phrases]]
-    for row in np.flatnonzero(~values.any(axis=1)):
+    for row in np.flatnonzero(~values.any(axis=1)).tolist():
         parts = [places[word] for word in phrases[row].split()]
         if parts and known.found[parts].all():
             values[row] = known.values[parts].mean(axis=0)
-    return WordVectors(values, values.any(axis=1), known.layer, known.method)
+    return WordVectors(values, known.layer, known.method)

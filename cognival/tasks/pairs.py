@@ -45,6 +45,8 @@ def read_pairs(path: Path, rating_column: str | None = None) -> Pairs:
     numeric = [is_numeric(cells[1:] or cells) for cells in top.values()]
     if _has_header([cells[0] for cells in top.values()], numeric):
         table = read_table(path, expect=[cells[0] for cells in top.values() if cells[0]])
+        if not table.find(*RATINGS, *FIRST_WORDS):
+            note(f"{path}: took this for the header: {', '.join(table.columns[:12])}.")
         numeric = [is_numeric(table.text(column)[:ROWS_SAMPLED]) for column in table.columns]
     numbers = [column for column, of_numbers in zip(table.columns, numeric, strict=True) if of_numbers]
     word_columns = _word_columns(table, numbers)

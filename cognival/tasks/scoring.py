@@ -65,10 +65,10 @@ def score_items(
     return result, Record(arrays, {"labels": list(items)})
 
 
-def score_correlation(*, credit: np.ndarray, **described: Any) -> Scored:
-    """As `score_items`, for the pseudo-values of Spearman's correlation. Unrelated vectors expect 0."""
+def score_correlation(*, credit: np.ndarray, chance: float = 0.0, **described: Any) -> Scored:
+    """As `score_items`, for the pseudo-values of Spearman's correlation."""
     result, record = score_items(
-        metric="spearman", credit=credit, baseline_credit=np.zeros(len(credit)), **described
+        metric="spearman", credit=credit, baseline_credit=np.full(len(credit), chance), **described
     )
     rho = result.score = float(np.clip(credit.mean(), -1, 1))
     if result.score_high is not None and abs(rho) < 1 - ROUNDING:

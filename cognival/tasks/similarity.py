@@ -6,10 +6,12 @@ import numpy as np
 from scipy.special import ndtr
 
 from cognival.data.embedding import Embedding
+from cognival.data.words import word_type
 from cognival.errors import CognivalError
 from cognival.parameters import Help
 from cognival.scores import Scored
-from cognival.stats.ranks import spearman_pseudo_values
+from cognival.stats.groups import label_ids
+from cognival.stats.ranks import centred_ranks, spearman_pseudo_values
 from cognival.tasks.cosines import Layer, word_vectors
 from cognival.tasks.pairs import Pairs, RatingColumn, read_pairs
 from cognival.tasks.registry import task
@@ -68,18 +70,31 @@ def score_pairs(system: str, dataset: str, pairs: Pairs, cosines: np.ndarray) ->
             f"The pairs of {dataset} that '{system}' covers all have the same "
             f"{'rating' if np.ptp(cosines) else 'cosine'}, so there is no correlation."
         )
+    first, second = pairs.first[covered], pairs.second[covered]
+    types = label_ids(map(word_type, pairs.words))
+    chance = _by_chance(cosines, ratings, types[first] == types[second])
     result, record = score_correlation(
         task="similarity",
         system=system,
         dataset=dataset,
         items=[labels[pair] for pair in covered.tolist()],
-        credit=_credit(cosines, ratings, pairs.first[covered], pairs.second[covered]),
+        credit=_credit(cosines, ratings, first, second),
+        chance=chance,
         coverage=len(covered) / len(labels),
         extras={"pairs": len(covered), "unrated_pairs": pairs.unrated},
     )
     # A few pairs in perfect order have no jackknife spread, but chance orders them so quite often.
-    result.p_value = max(result.p_value or 0, float(ndtr(-(result.score or 0) * np.sqrt(len(covered) - 1))))
+    z = ((result.score or 0) - chance) * np.sqrt(len(covered) - 1)
+    result.p_value = max(result.p_value or 0, float(ndtr(-z)))
     return result, record
+
+
+def _by_chance(cosines: np.ndarray, ratings: np.ndarray, same: np.ndarray) -> float:
+    """The correlation that unrelated vectors expect: 0, but for pairs of a word with itself."""
+    a, b = centred_ranks(cosines), centred_ranks(ratings)
+    if same.all() or not same.any():
+        return 0.0
+    return float((a[same].mean() - a[~same].mean()) * b[same].sum() / np.sqrt((a @ a) * (b @ b)))
 
 
 def _credit(cosines: np.ndarray, ratings: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -183,11 +183,24 @@ def test_an_embedding_answers_the_text_of_trials(root):
 
 
 def test_repeated_associations_add_up_counts_and_group_sizes(tmp_path):
-    rows = ["add,sum,10,,,", "add,sum,30,28,,", "add,take_away,50,,,", "bee,hive,,,,56"]
+    rows = ["add,sum,10,,,", "Add,sum.,30,28,,", "add,take_away,50,,,", "bee,hive,,,,56"]
     (tmp_path / "a.csv").write_text("\n".join(["cue,response,kindergarten,first,third,fifth", *rows]))
     human = association_study(Data("a", tmp_path / "a.csv"), [], -1, pad_to=3).human
     assert human.items == ["add (kindergarten)", "add (first)", "bee (fifth)"]
     assert human.values.tolist() == [[0.25, 0.1, 0], [0.1, 0, 0], [0.2, 0, 0]]
+
+
+def test_other_associations_are_shares_of_the_cues_total(tmp_path):
+    (tmp_path / "a.csv").write_text("n,response,cue,remark\n1,cat,dog,x\n3,bone,dog,y\n")
+    assert association_study(Data("a", tmp_path / "a.csv"), [], -1, 0).human.values.tolist() == [[0.75, 0.25]]
+    (tmp_path / "a.csv").write_text("cue,response,n,total\ndog,cat,1,4\ndog,bone,3,4\n")
+    with pytest.raises(CognivalError, match="count-columns="):
+        association_study(Data("a", tmp_path / "a.csv"), [], -1, 0)
+
+
+def test_a_lower_triangle_with_separators_at_the_ends_of_lines(tmp_path):
+    (tmp_path / "m.csv").write_text("0,NA,NA,\n1,0,NA,\n2,3,0,\n")
+    assert read_square(tmp_path / "m.csv")[0].tolist() == [[0, 1, 2], [1, 0, 3], [2, 3, 0]]
 
 
 def test_glove_predicts_childrens_associations_and_its_shuffle_does_not(levante, glove_file):
@@ -229,7 +242,9 @@ CELLS = st.sampled_from(["a", "1", "0.5", "0", "-1", "", "NA", "[", "{1}", "[[1]
 READERS = {
     "item_uid,ability_bin,image1,image2": read_proportions,
     "item_uid,answer,distractors,response": lambda path: Trials.read(path).proportions(),
-    "cue,response,first,adults": lambda path: association_study(Data("a", path), [], -1, 3),
+    "cue,response,first,adults": lambda path: association_study(
+        Data("a", path), [], -1, 3, ["first", "adults"]
+    ),
     "": read_square,
 }
 

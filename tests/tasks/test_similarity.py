@@ -51,6 +51,16 @@ def test_intervals_and_tests_hold_when_pairs_share_words(words, count, strength)
     assert rejected > 0.95 if strength else rejected < 0.07
 
 
+def test_pairs_of_a_word_with_itself_raise_the_baseline():
+    generator, first = np.random.default_rng(0), np.arange(100)
+    second = np.where(first < 20, first, first + 100)
+    pairs = Pairs(list(map(str, range(200))), first, second, 100.0 - first, 0)
+    noise = np.where(first < 20, 1, generator.uniform(-1, 1, (100, 100)))
+    results = [score_pairs("noise", "simulated", pairs, cosines)[0] for cosines in noise]
+    assert results[0].baseline_score == pytest.approx(np.mean([result.score for result in results]), abs=0.02)
+    assert results[0].baseline_score > 0.4 and min(result.p_value for result in results) > 0.01
+
+
 def test_unknown_words_and_zero_vectors_lower_coverage(tmp_path):
     (tmp_path / "p.csv").write_text("a,b,9\nA,c,7\na,d,3\na,zero,5\na,absent,5\nb,c,\n")
     vectors = {"a": [1, 0], "b": [1, 1], "c": [0, 1], "d": [-1, 2], "zero": [0, 0]}

@@ -21,7 +21,7 @@ from cognival.tasks.objects_game.options import GameOptions
 
 CELLS = {"rnn": nn.RNNCell, "gru": nn.GRUCell, "lstm": nn.LSTMCell}
 COOLING, COLDEST = 0.9, 0.1
-TRIALS_AT_ONCE = 1_024
+TRIALS_AT_ONCE = 256
 
 
 class Agents(nn.Module):
@@ -174,7 +174,8 @@ class _Adam:
         parts = zip(weights, self.flat.split(sizes), self.gradient.split(sizes), strict=True)
         for weight, values, gradient in parts:
             weight.data, weight.grad = values.view_as(weight), gradient.view_as(weight)
-        self.state, self.rate = ([mean], [variance], [], [torch.zeros(())]), rate
+        self.state: tuple = [mean], [variance], [], [torch.zeros(())]
+        self.rate = rate
 
     def step(self) -> None:
         defaults: dict = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}

@@ -46,11 +46,14 @@ class Game:
         return self.splits["test"].lineups.shape[1] - 1
 
 
-def split_sizes(options: GameOptions, cells_per_object: int) -> dict[str, int]:
-    sizes = [int(options["train_samples"]), int(options["validation_samples"]), int(options["test_samples"])]
-    if sum(sizes) * (options["n_distractors"] + 1) * cells_per_object > MAX_CELLS:
+def split_sizes(options: GameOptions) -> dict[str, int]:
+    sizes = options["train_samples"], options["validation_samples"], options["test_samples"]
+    return dict(zip(SPLITS, map(int, sizes), strict=True))
+
+
+def check_cells(count: int) -> None:
+    if count > MAX_CELLS:
         raise CognivalError(f"The line-ups would hold over {MAX_CELLS:,} numbers. Ask for fewer samples.")
-    return dict(zip(SPLITS, sizes, strict=True))
 
 
 def draw_game(options: GameOptions) -> Game:
@@ -62,7 +65,8 @@ def draw_game(options: GameOptions) -> Game:
             f"perceptual-dimensions takes 1 to {MAX_DIMENSIONS} numbers, "
             f"whose product is at most 2^{MAX_DIMENSIONS}."
         )
-    sizes = split_sizes(options, len(dimensions))
+    sizes = split_sizes(options)
+    check_cells(sum(sizes.values()) * width * len(dimensions))
     if math.comb(world, width) <= sum(sizes.values()):
         raise CognivalError(
             f"{world:,} objects make {math.comb(world, width):,} line-ups of {width}, but more than "

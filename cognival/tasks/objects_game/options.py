@@ -32,7 +32,7 @@ class GameOptions(TypedDict, total=False):
     test_samples: Annotated[float, _samples("the test", "1000")]
     data_seed: Annotated[int, Help("Seed of the line-ups.", "111", minimum=0, maximum=MAX_SEED)]
     random_seed: Annotated[int, Help("Seed of the agents.", "111", minimum=0, maximum=MAX_SEED)]
-    vocab_size: Annotated[int, Help("Symbols; 0 ends a message.", "10", minimum=2, maximum=100_000)]
+    vocab_size: Annotated[int, Help("Symbols; 0 ends a message.", "10", minimum=2, maximum=10_000)]
     max_len: Annotated[int, Help("Symbols in a message, before the closing 0.", "1", minimum=1, maximum=100)]
     sender_hidden: Annotated[int, _units("The sender's hidden size.", "50")]
     receiver_hidden: Annotated[int, _units("The receiver's hidden size.", "50")]

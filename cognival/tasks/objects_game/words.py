@@ -12,7 +12,7 @@ from cognival.errors import CognivalError
 from cognival.stats.groups import label_ids
 from cognival.stats.ranks import spearman
 from cognival.tasks.cosines import WordVectors, word_vectors
-from cognival.tasks.objects_game.lineups import Game, Split, split_sizes
+from cognival.tasks.objects_game.lineups import Game, Split, check_cells, split_sizes
 from cognival.tasks.objects_game.options import GameOptions
 from cognival.tasks.pairs import Pairs
 
@@ -76,12 +76,15 @@ def word_game(
             f"'{embedding.name}' has vectors for {counts} words, but each split needs {width}. "
             "List more of its words in a file, one a line, and give it as words=."
         )
+    sizes = split_sizes(options)
+    # Only the test line-ups are held as vectors; the others stay numbers of words.
+    check_cells((sum(sizes.values()) + sizes["test"] * vectors.values.shape[1]) * width)
     generator = np.random.default_rng(options["data_seed"])
     splits = {
         split: Split(
             pools[split][_draw(generator, len(pools[split]), size, width)], generator.choice(width, size)
         )
-        for split, size in split_sizes(options, 1).items()
+        for split, size in sizes.items()
     }
     training = vectors.values[pools["train"]].astype(float)
     spread = training.std(axis=0)

@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -147,19 +148,21 @@ class Comparison:
 
     def write(self, folder: Path) -> None:
         """The original's two files."""
-        task, model, items = self.study.task, self.answers.system, self.answers.items
-        rows = zip((items[item] for item in self.item.tolist()), self.bins, self.d_kl.tolist(), strict=True)
-        write_csv(
-            folder / f"{self.stem}_d_kl.csv",
-            ["task", "model", "item_uid", "ability_bin", "D_KL"],
-            ((task, model, *row) for row in rows),
-        )
-        difficulty = ["NA" if value != value else value for value in self.difficulty.tolist()]
-        write_csv(
-            folder / f"{self.stem}_accuracy.csv",
-            ["task", "model", "item_uid", "correct", "difficulty"],
-            ((task, model, *row) for row in zip(items, map(int, self.correct), difficulty, strict=True)),
-        )
+        items, difficulty = self.answers.items, self.difficulty.tolist()
+        of_rows: dict[str, list] = {
+            "item_uid": [items[item] for item in self.item.tolist()],
+            "ability_bin": self.bins,
+            "D_KL": self.d_kl.tolist(),
+        }
+        of_items: dict[str, list] = {
+            "item_uid": items,
+            "correct": self.correct.astype(int).tolist(),
+            "difficulty": ["NA" if math.isnan(value) else value for value in difficulty],
+        }
+        for name, columns in [("d_kl", of_rows), ("accuracy", of_items)]:
+            count = len(columns["item_uid"])
+            who = {"task": [self.study.task] * count, "model": [self.answers.system] * count}
+            write_csv(folder / f"{self.stem}_{name}.csv", who | columns)
 
 
 def _members(labels: list[str]) -> dict[str, np.ndarray]:
@@ -169,15 +172,18 @@ def _members(labels: list[str]) -> dict[str, np.ndarray]:
     return {label: np.array(members) for label, members in rows.items()}
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Text that a spreadsheet would run is disarmed. A bin such as `-1_0` is no formula, and must stay."""
+def write_csv(path: Path, columns: Mapping[str, list]) -> None:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(header)
-    writer.writerows(map(_cell, row) for row in rows)
+    writer.writerow(columns)
+    writer.writerows(zip(*map(_disarmed, columns.values()), strict=True))
     with atomic_write(path) as file:
         file.write(text.getvalue().encode())
 
 
-def _cell(value: Any) -> Any:
-    return spreadsheet_safe(value) if isinstance(value, str) and value.strip("-_.0123456789") else value
+def _disarmed(cells: list) -> Iterable:
+    """Without text that a spreadsheet would run. A bin such as `-1_0` is no formula, and must stay."""
+    if not isinstance(cells[0], str):
+        return cells
+    safe = {cell: spreadsheet_safe(cell) for cell in set(cells) if str(cell).strip("-_.0123456789")}
+    return map(safe.get, cells, cells)

@@ -11,11 +11,11 @@ from cognival.progress import note
 from cognival.scores import Scored
 from cognival.tasks.cosines import Layer
 from cognival.tasks.registry import task
-from cognival.tasks.responses.choices import Answers, Comparison, Study, write_csv
+from cognival.tasks.responses.choices import ONE_BIN, Answers, Comparison, Study, write_csv
 from cognival.tasks.responses.layouts import Levante, devbench_study
 from cognival.tasks.responses.readers import first_repeat
 from cognival.tasks.responses.text_items import answer, association_study, trial_items
-from cognival.tasks.responses.trials import OPTIONS, Trials, read_abilities
+from cognival.tasks.responses.trials import Trials, read_abilities
 from cognival.tasks.workspace import OptionalEmbeddings, Workspace, path_name
 
 Output = Annotated[
@@ -46,6 +46,9 @@ def responses(
         str | None,
         Help("Counts by cue and response, for embeddings=.", "word-associations", "paths", ("associations",)),
     ] = None,
+    count_columns: Annotated[
+        list[str] | None, Help("The counts in items=, one column for each group.", "found by themselves")
+    ] = None,
     pad_to: Annotated[int, Help("Fill a cue's options up to this many.", minimum=0, maximum=10_000)] = 20,
     layer: Layer = -1,
     beta: Annotated[float | None, Help("Use this β.", "fitted", minimum=1e-9, maximum=1e9)] = None,
@@ -74,7 +77,7 @@ def responses(
         studies = [devbench_study(workspace.data(human, "responses"), scores)]
     else:
         data = workspace.data(items or "word-associations", "responses")
-        studies = [association_study(data, opened, layer, pad_to)]
+        studies = [association_study(data, opened, layer, pad_to, count_columns)]
     comparisons = [
         Comparison(study, answers, beta, per_bin) for study in studies for answers in study.answers
     ]
@@ -124,15 +127,13 @@ def response_proportions(
             raise CognivalError(f"task= is needed, since {trials} holds {', '.join(found[:12])}.")
         rows = rows.of_task(task := task or found[0])
     stem = f"{path_name(task or trials.stem.removesuffix('_trials'))}_proportions"
-    tables = {f"{stem}.csv": (rows.proportions(), ["item_uid"])}
+    tables = {f"{stem}.csv": rows.proportions()}
     if abilities:
-        tables[f"{stem}_by_ability.csv"] = (
-            rows.proportions(read_abilities(abilities)),
-            ["item_uid", "ability_bin"],
-        )
-    for name, (built, keys) in tables.items():
+        tables[f"{stem}_by_ability.csv"] = rows.proportions(read_abilities(abilities))
+    for name, built in tables.items():
         path = (output or workspace.outputs / "responses") / name
-        columns = [built.items, built.bins][: len(keys)] + built.values.T.tolist()
-        write_csv(path, keys + [f"image{n + 1}" for n in range(OPTIONS)], zip(*columns, strict=True))
+        bins = {} if ONE_BIN in built.bins else {"ability_bin": built.bins}
+        options = {f"image{n}": shares for n, shares in enumerate(built.values.T.tolist(), 1)}
+        write_csv(path, {"item_uid": built.items} | bins | options)
         note(f"Wrote {path}")
     return []

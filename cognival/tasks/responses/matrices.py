@@ -29,6 +29,10 @@ def read_matrix(path: Path) -> tuple[np.ndarray, list[str] | None]:
     cells = table.text(table.columns[0])
     named_rows = (not first_row[0] and has_header) or (all(cells) and not is_numeric(cells))
     columns = table.columns[named_rows:]
+    if all(first_row[1:-1]) and len(columns) != len(table) and not any(table.text(table.columns[-1])):
+        columns = columns[:-1]  # each line ends in a separator
+    if not columns:
+        raise CognivalError(f"{path} holds no numbers.")
     if has_header and named_rows and cells != columns and sorted(cells) == sorted(columns):
         columns = cells
     labels = None if numbered else columns if has_header else cells if named_rows else None
@@ -40,7 +44,8 @@ def read_square(path: Path) -> tuple[np.ndarray, list[str] | None]:
     if matrix.shape[0] != matrix.shape[1] or not MIN_CONDITIONS <= len(matrix) <= MAX_CONDITIONS:
         raise CognivalError(
             f"{path} has {matrix.shape[0]:,} rows and {matrix.shape[1]:,} columns of numbers. "
-            f"It must be square, with {MIN_CONDITIONS} to {MAX_CONDITIONS:,} conditions."
+            f"It must be square, with {MIN_CONDITIONS} to {MAX_CONDITIONS:,} conditions "
+            "and NA for what is missing."
         )
     if labels and (again := first_repeat(labels)) is not None:
         raise CognivalError(f"{path} names the condition '{labels[again]}' twice.")

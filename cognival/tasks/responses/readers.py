@@ -8,6 +8,7 @@ import numpy as np
 
 from cognival.data.tables import Table, read_table
 from cognival.errors import CognivalError
+from cognival.progress import note
 from cognival.tasks.responses.choices import ONE_BIN, Proportions
 
 ITEM_COLUMNS = ("item_uid", "trial")
@@ -38,6 +39,11 @@ def read_proportions(path: Path) -> Proportions:
         )
     if not values.any():
         raise CognivalError(f"{path} holds no proportion above 0.")
+    if (short := values.sum(axis=1) < 1 / ROUNDED_SUM).any():
+        note(
+            f"{table.where(int(short.argmax()))}: adds up to less than 1. "
+            f"{short.sum():,} such rows are used as they are."
+        )
     return Proportions(items, bins, values)
 
 

@@ -7,10 +7,11 @@ from itertools import chain, islice
 import numpy as np
 
 from cognival.data.embedding import Embedding
-from cognival.data.tables import Table, read_table
+from cognival.data.tables import UNNAMED, Table, read_table
+from cognival.data.words import word_type
 from cognival.errors import CognivalError
-from cognival.progress import note
 from cognival.tasks.cosines import phrase_vectors
+from cognival.tasks.pairs import ROWS_SAMPLED, is_numeric
 from cognival.tasks.responses.choices import Answers, Proportions, Study
 from cognival.tasks.responses.readers import filled_text
 from cognival.tasks.responses.trials import Trials
@@ -60,10 +61,12 @@ def trial_items(trials: Trials) -> dict[str, TextItem]:
     return {item: TextItem(first[item], options) for item, options in trials.options.items()}
 
 
-def association_study(data: Data, embeddings: list[Embedding], layer: int, pad_to: int) -> Study:
+def association_study(
+    data: Data, embeddings: list[Embedding], layer: int, pad_to: int, count_columns: list[str] | None = None
+) -> Study:
     """An item is one cue in one group of people. Its most frequent response counts as correct."""
     table = read_table(data.path, expect=["cue"])
-    shares = _shares(table)
+    shares = _shares(table, count_columns)
     width = max(pad_to, *(len(responses) for responses in shares.values()))
     if width * len(shares) > MAX_CELLS:
         raise CognivalError(f"{data.path}: items times options exceed the limit of {MAX_CELLS:,}.")
@@ -86,30 +89,48 @@ def association_study(data: Data, embeddings: list[Embedding], layer: int, pad_t
     return Study(data.name, data.name, human, answers, citation=data.citation)
 
 
-def _shares(table: Table) -> dict[tuple[str, str], dict[str, float]]:
+def _shares(table: Table, groups: list[str] | None) -> dict[tuple[str, str], dict[str, float]]:
     """For each cue and group, the share of the group that gave each response."""
     named = table.column("cue"), table.column("response")
-    cues, responses = ([text.replace("_", " ") for text in filled_text(table, column)] for column in named)
-    groups = table.columns[max(map(table.columns.index, named)) + 1 :]
-    groups = [group for group in groups if any(table.text(group))]
-    sizes = {table.find(group): size for group, size in CHILDREN_ASKED.items()}
-    if None in sizes:
-        note(f"{table.origin}: shares are taken of each cue's total in {', '.join(groups)}.")
+    cues, responses = (_one_spelling(filled_text(table, column)) for column in named)
+    sizes = {}
+    if all(map(table.find, CHILDREN_ASKED)):
+        sizes = {table.column(group): size for group, size in CHILDREN_ASKED.items()}
     shares = {}
-    for group in groups:
+    for group in list(map(table.column, groups or [])) or list(sizes) or [_count_column(table, named)]:
         counts = table.numbers(group)
         if (counts < 0).any():
             raise CognivalError(f"{table.where(int((counts < 0).argmax()))}: {group} is negative.")
         listed: dict[str, dict[str, list[float]]] = {}
-        for row in np.flatnonzero(~np.isnan(counts)).tolist():
+        for row in np.flatnonzero(counts > 0).tolist():
             listed.setdefault(cues[row], {}).setdefault(responses[row], []).append(counts[row])
         for cue, rows in listed.items():
             total = sum(map(sum, rows.values()))
-            if total and None not in sizes and group in sizes:
-                # A repeated row is another group of that age, so both counts and sizes add up.
-                shares[cue, group] = {word: sum(ns) / (len(ns) * sizes[group]) for word, ns in rows.items()}
-            elif total:
-                shares[cue, group] = {word: sum(ns) / total for word, ns in rows.items()}
+            # In Entwisle's norms a repeated row is another group of that age, so their sizes add up too.
+            shares[cue, group] = {
+                word: sum(ns) / (len(ns) * sizes[group] if group in sizes else total)
+                for word, ns in rows.items()
+            }
     if not shares:
-        raise CognivalError(f"{table.origin} needs a column of counts after cue and response.")
+        raise CognivalError(f"{table.origin} holds no count above 0.")
     return shares
+
+
+def _one_spelling(cells: list[str]) -> list[str]:
+    """`Dog`, `dog` and `dog.` are one word, written as it first was."""
+    first: dict[str, str] = {}
+    spaced = {cell: cell.replace("_", " ") for cell in cells}
+    spelling = {cell: first.setdefault(word_type(text), text) for cell, text in spaced.items()}
+    return [spelling[cell] for cell in cells]
+
+
+def _count_column(table: Table, words: tuple[str, str]) -> str:
+    others = [column for column in table.columns if column not in words and not column.startswith(UNNAMED)]
+    numeric = [column for column in others if is_numeric(table.text(column)[:ROWS_SAMPLED])]
+    if len(numeric) != 1:
+        raise CognivalError(
+            f"{table.origin} has {len(numeric)} columns of numbers beside cue and response. "
+            f"Name those that hold counts with count-columns=. "
+            f"Its others are: {', '.join(others[:12]) or 'none'}."
+        )
+    return numeric[0]
