@@ -44,3 +44,11 @@ def strip_punctuation(word: str) -> str:
 def word_type(word: str) -> str:
     """What `The`, `the` and `the,` have in common."""
     return unicodedata.normalize("NFC", strip_punctuation(word)).lower()
+
+
+def is_tokenised(words: Words) -> bool:
+    """Whether this is a table of bare words, in which a rare `bonds?` beside `bonds` is only a leftover."""
+    present = set(words.words)
+    stripped = [bare for word in present if (bare := strip_punctuation(word)) != word]
+    repeats = sum(bare in present for bare in stripped)
+    return words.context is None and len(stripped) < min(len(present) / 100, 2 * repeats)

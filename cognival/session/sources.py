@@ -69,6 +69,15 @@ def load_participants(home: Home, dataset: str) -> list[Source]:
     return [load_member(owner, stored, folder, index) for index in range(len(stored.members))]
 
 
+def is_source_name(home: Home, reference: str | Path) -> bool:
+    """Whether `resolve_source` takes this for an imported or catalogue name, and not for a file."""
+    return isinstance(reference, str) and (
+        reference == "all"
+        or bool(_find(home, reference))
+        or reference.removesuffix(MEAN_SUFFIX) in entries_by_name()
+    )
+
+
 def resolve_source(home: Home, reference: str | Path, **options: Unpack[SourceOptions]) -> list[str]:
     """The sources that a name, path or address stands for, imported now if need be."""
     name = str(reference)

@@ -24,12 +24,12 @@ class Vocabulary:
     def __init__(self, words: pa.Array) -> None:
         self._words = words
 
-    def rows(self, words: Sequence[str], exact: bool) -> np.ndarray:
+    def rows(self, words: Sequence[str], exact: bool, strip: bool = True) -> np.ndarray:
         """Each word's row. The order is documented in docs/embeddings.md."""
         rows = _first_rows(self._words, _strings(words))
         if exact:
             return rows
-        for form in (str, strip_punctuation):
+        for form in (str, strip_punctuation) if strip else (str,):
             if missing := np.flatnonzero(rows == NOT_FOUND).tolist():
                 rows[missing] = self._any_spelling([form(words[index]) for index in missing])
         return rows

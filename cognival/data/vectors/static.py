@@ -8,7 +8,7 @@ import numpy as np
 from cognival.data.embedding import Embedding, Request, Vectors
 from cognival.data.vectors.lookup import NOT_FOUND, Vocabulary, plain_spelling
 from cognival.data.vectors.subwords import Subwords
-from cognival.data.words import Words, strip_punctuation
+from cognival.data.words import Words, is_tokenised, strip_punctuation
 
 
 @dataclass(eq=False)
@@ -22,7 +22,7 @@ class StaticEmbedding(Embedding):
     def embed(self, words: Words, request: Request) -> Vectors:
         places = {word: place for place, word in enumerate(dict.fromkeys(words.words))}
         distinct = list(places)
-        rows = self.vocabulary.rows(distinct, request.exact)
+        rows = self.vocabulary.rows(distinct, request.exact, strip=not is_tokenised(words))
         found = rows != NOT_FOUND
         # Should a missing word's row be used by mistake, NaN shows it where zeros would not.
         values = np.full((len(rows), self.matrix.shape[1]), np.nan, np.float32)

@@ -1,0 +1,73 @@
+"""Ten times the words, outputs or embeddings; the two largest shapes; and a sweep over GPT-2's layers."""
+
+import argparse
+import sys
+import tempfile
+
+import numpy as np
+import pandas as pd
+
+import cognival
+from benchmarks.harness import COGNIVAL, SHARED, measure, print_header, print_row
+
+BASE = {"words": 2_000, "inputs": 100, "outputs": 30, "embeddings": 2}
+LARGEST = [
+    {"words": 50_000, "inputs": 1_024, "outputs": 1},
+    {"words": 1_000, "inputs": 300, "outputs": 50_000},
+]
+UCL_MEASURES = (
+    "ELAN,LAN,N400,EPNP,P600,PNP,RTfirstfix,RTfirstpass,RTrightbound,RTgopast,self_paced_reading_time"
+)
+
+
+def evaluate_made_up(words, inputs, outputs, embeddings=1):
+    """Through the library, with default settings."""
+    generator = np.random.default_rng(0)
+    names = [f"w{number}" for number in range(words)]
+    tables = [generator.standard_normal((words, inputs), np.float32) for _ in range(embeddings)]
+    values = tables[0][:, :5] @ generator.normal(size=(5, outputs)) / 5 + generator.normal(
+        size=(words, outputs)
+    )
+    source = pd.DataFrame(values, columns=[f"v{number}" for number in range(outputs)]).assign(word=names)
+    results = cognival.evaluate(
+        [dict(zip(names, each, strict=True)) for each in tables], source, modality="fmri"
+    )
+    assert results[0]["significant"]
+
+
+def timed(shape):
+    with tempfile.TemporaryDirectory() as home:
+        code = f"from benchmarks.growth import evaluate_made_up; evaluate_made_up(**{shape})"
+        return measure([sys.executable, "-c", code], home)
+
+
+def tenfold():
+    base = timed(BASE)
+    print_header(f"Ten times the ... of {BASE} ({base.seconds:.1f} s)", "Times as long")
+    for name in ("words", "outputs", "embeddings"):
+        print_row(name, f"{timed(BASE | {name: 10 * BASE[name]}).seconds / base.seconds:.1f}")
+
+
+def largest():
+    print_header("Shape", "Seconds", "Peak GB; limit 8")
+    for shape in LARGEST:
+        measured = timed(shape)
+        print_row(shape, f"{measured.seconds:.0f}", f"{measured.gigabytes:.1f}")
+
+
+def sweep():
+    command = [COGNIVAL, "evaluate", "embeddings=hf:openai-community/gpt2", "layer=all", "modality=eeg"]
+    command += [f"cognitive-sources={SHARED / 'ucl-devarda/all_measures.csv'}", f"features=[{UCL_MEASURES}]"]
+    command += ["joint=False", "word-column=word", "text-column=sentence", "position-column=context_length"]
+    with tempfile.TemporaryDirectory() as home:
+        measured = measure(command, home)
+    print_header("Sweep", "Seconds; limit 300", "Peak GB")
+    print_row("GPT-2, 13 layers x 11 UCL measures", f"{measured.seconds:.0f}", f"{measured.gigabytes:.1f}")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (tenfold, largest, sweep)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"from {', '.join(parts)}; all by default")
+    for name in parser.parse_args().parts or parts:
+        parts[name]()
