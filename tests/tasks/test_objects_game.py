@@ -193,5 +193,7 @@ def test_messages_for_unseen_words_follow_people_only_with_real_vectors(shared, 
     real, shuffled = cognival.task(
         "objects-game", embeddings=[glove_file, f"shuffled:{glove_file}"], pairs=pairs, **options
     )
+    accuracies = [seed["accuracy"] for seed in real["seeds"]]
+    assert real["significant"] and real["score_low"] < min(accuracies) < max(accuracies) < real["score_high"]
     assert real["accuracy"] > 0.5 and real["topographic_similarity"] > 0.05
     assert real["human_similarity"] > 0.1 > 0.05 > abs(shuffled["human_similarity"])

@@ -36,6 +36,7 @@ def score_outcomes(
     ]
     correct = np.array([outcome.trials.correct for outcome in outcomes], float)
     by_seed = [outcome.measures | {"accuracy": float(outcome.trials.correct.mean())} for outcome in outcomes]
+    groups, chance = label_ids(names), 1 / lineups.shape[1]
     result, record = score_items(
         task="objects-game",
         system=system,
@@ -43,11 +44,13 @@ def score_outcomes(
         metric="accuracy",
         items=numbered(names),
         groups=names,
-        credit=_credit(correct, label_ids(names)),
-        baseline_credit=np.full(len(names), 1 / lineups.shape[1]),
+        credit=_credit(correct, groups),
+        baseline_credit=np.full(len(names), chance),
         extras=_over_seeds(by_seed) | {"citation": CITATION},
     )
     result.score = result.extras.pop("accuracy")
+    # Seeds do not differ if nothing can be learned, so the test against chance needs only the trials.
+    result.p_value = mean_estimate(correct.mean(axis=0) - chance, groups).p_value()
     if result.score_low is not None and result.score_high is not None:
         result.score_low, result.score_high = max(result.score_low, 0), min(result.score_high, 1)
     return result, record

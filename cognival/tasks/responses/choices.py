@@ -60,7 +60,7 @@ class Comparison:
     """One system on the human rows whose item it has."""
 
     def __init__(self, study: Study, answers: Answers, beta: float | None, per_bin: bool) -> None:
-        self.study, self.answers, self.fitted = study, answers, beta is None
+        self.study, self.answers, self.fitted, self.per_bin = study, answers, beta is None, per_bin
         self.stem = f"{path_name(study.task)[:100]}_{path_name(answers.system)[-120:]}"
         place = {item: row for row, item in enumerate(answers.items)}
         self.rows = [row for row, item in enumerate(study.human.items) if item in place]
@@ -109,12 +109,11 @@ class Comparison:
 
     def _score(self, name: str, part: np.ndarray) -> Scored:
         human, rows = self.study.human, [self.rows[row] for row in part.tolist()]
-        whole = len(self.parts) == 1
         by_bin = _members([human.bins[row] for row in rows])
         extras = {
             "beta": self.beta[name],
             "beta_at_bound": self.fitted and self.beta[name] in (MIN_BETA, MAX_BETA),
-            **self._accuracy(np.arange(len(self.correct)) if whole else self.item[part]),
+            **self._accuracy(self.item[part] if self.per_bin else np.arange(len(self.correct))),
             "mean_d_kl_by_bin": {label: float(self.d_kl[part[of]].mean()) for label, of in by_bin.items()},
             "citation": self.study.citation,
         }
@@ -129,7 +128,7 @@ class Comparison:
             credit=self.d_kl[part],
             baseline_credit=self.uniform_d_kl[part],
             higher_is_better=False,
-            coverage=len(rows) / (human.bins.count(name) if name in by_bin else len(human.bins)),
+            coverage=len(rows) / (human.bins.count(name) if self.per_bin else len(human.bins)),
             extras=extras | self.answers.extras,
         )
         result.layer = self.answers.layer
