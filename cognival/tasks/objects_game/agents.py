@@ -174,7 +174,7 @@ class _Adam:
         parts = zip(weights, self.flat.split(sizes), self.gradient.split(sizes), strict=True)
         for weight, values, gradient in parts:
             weight.data, weight.grad = values.view_as(weight), gradient.view_as(weight)
-        self.state: tuple = [mean], [variance], [], [torch.zeros(())]
+        self.state: tuple[list, list, list, list] = [mean], [variance], [], [torch.zeros(())]
         self.rate = rate
 
     def step(self) -> None:
