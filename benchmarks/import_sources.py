@@ -53,8 +53,8 @@ def main() -> None:
             ours = measure(["-m", "cognival", "import", "cognitive", f"path={path}", "modality=fmri"], home)
             theirs = measure(["-c", PANDAS, str(path)], home)
         print(
-            f"{size}: cognival {ours[0]:.1f} s, {ours[1]:.1f} GB; pandas {theirs[0]:.1f} s, {theirs[1]:.1f} GB; "
-            f"{theirs[0] / ours[0]:.1f} times as fast"
+            f"{size}: cognival {ours[0]:.1f} s, {ours[1]:.1f} GB; "
+            f"pandas {theirs[0]:.1f} s, {theirs[1]:.1f} GB; {theirs[0] / ours[0]:.1f} times as fast"
         )
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -64,6 +65,10 @@ def _lines(data: bytes) -> io.TextIOWrapper:
     return io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
 
 
+def _dialect(separator: str, quoted: bool) -> dict[str, Any]:
+    return {"delimiter": separator, "quoting": csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE}
+
+
 def _sample(data: bytes, origin: str) -> list[str]:
     stream = _lines(data)
     lines: list[str] = []
@@ -85,8 +90,7 @@ def _sample(data: bytes, origin: str) -> list[str]:
 
 def _sample_rows(sample: list[str], separator: str) -> Iterator[tuple[list[str], int, int]]:
     """Each row that is not blank, with the lines before it and up to its end."""
-    quoting = csv.QUOTE_NONE if separator == " " else csv.QUOTE_MINIMAL
-    reader = csv.reader(sample, delimiter=separator, quoting=quoting)
+    reader = csv.reader(sample, **_dialect(separator, quoted=separator != " "))
     start = 0
     with suppress(csv.Error):  # Under the wrong separator, a whole line is one oversized cell.
         for row in reader:
@@ -145,7 +149,7 @@ def _parse_rows(
     irregular: dict[int, str] = {}
     table = _arrow_table(body, layout, quoted, irregular)
     count = table.num_rows + len(irregular)
-    dialect = {"delimiter": layout.separator, "quoting": csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE}
+    dialect = _dialect(layout.separator, quoted)
     lines = first_line + np.arange(count)
     if quoted and b'"' in body and body.count(b"\n") + (not body.endswith(b"\n")) != count:
         lines = first_line + np.fromiter(_row_starts(body, dialect, origin, first_line), int, count)

@@ -88,7 +88,11 @@ def save_dataset(
     first = sources[0][0]
     members = [
         Member(
-            name + source.name.removeprefix(source.dataset), source.participant, *source.values.shape, mark
+            name + source.name.removeprefix(source.dataset),
+            source.participant,
+            len(source.items),
+            len(source.columns),
+            mark,
         )
         for source, mark in sources
     ]

@@ -119,3 +119,9 @@ def test_the_demo_table_is_what_its_script_derives(shared):
     assert derive(shared / "onestop-sample/ia.csv") == resource("demo/onestop.csv").read_text(
         encoding="utf-8"
     )
+
+
+def test_ucl_joins_only_the_measures_of_one_modality(shared, sources):
+    path = shared / "ucl-devarda/all_measures.csv"
+    assert sources(path, modality="eeg")[0].columns == ["ELAN", "LAN", "N400", "EPNP", "P600", "PNP"]
+    assert len(sources(path, modality="eeg", joint=False)[0].columns) == 11

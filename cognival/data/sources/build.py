@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import cast, get_args
+from typing import Any, cast, get_args
 
 import numpy as np
 
@@ -128,16 +128,7 @@ def _with_defaults(table: Table, given: SourceOptions) -> SourceOptions:
     options = cast(dict, dict(given))
     if [name.lower() for name in options.get("features", [])] == ["all"] and not table.find("all"):
         del options["features"]
-    known = [
-        entry
-        for entry in catalogue().sources
-        if entry.signature
-        and options.get("modality", entry.modality) == entry.modality
-        and all(map(table.find, entry.signature + entry.options["features"]))
-    ]
-    if len(known) == 1:
-        facts = {name: value for name, value in known[0].options.items() if name in ("features", "language")}
-        options = facts | {"modality": known[0].modality} | options
+    options = _catalogue_defaults(table, given) | options
     if table.find(EYELINK_WORD):
         options.setdefault("modality", "eye-tracking")
     if (column := table.find("lang", "language")) and len(codes := set(table.text(column))) == 1:
@@ -149,6 +140,24 @@ def _with_defaults(table: Table, given: SourceOptions) -> SourceOptions:
             f"{table.origin}: modality= is needed, to say what was measured: {', '.join(get_args(Modality))}."
         )
     return cast(SourceOptions, options)
+
+
+def _catalogue_defaults(table: Table, given: SourceOptions) -> dict[str, Any]:
+    """A table with the header of a catalogued data set has that set's language and measures."""
+    entries = [
+        entry
+        for entry in catalogue().sources
+        if entry.signature and all(map(table.find, entry.signature + entry.options["features"]))
+    ]
+    # One table may hold EEG and gaze. They can share a source only where each column is predicted on its own.
+    if given.get("joint", True):
+        entries = [entry for entry in entries if entry.modality == given.get("modality")] or entries
+    if not entries:
+        return {}
+    return {
+        "features": [name for entry in entries for name in entry.options["features"]],
+        "language": entries[0].options.get("language", "en"),
+    } | ({"modality": entries[0].modality} if len(entries) == 1 else {})
 
 
 def _participants(
@@ -199,7 +208,7 @@ def _averaged(
         place = {name: index for index, name in enumerate(chain(one.features, one.covariates))}
         order = [place[name] for name in features + covariates]
         is_whole = len(part.chosen) == one.values.shape[1] and order == list(range(len(one.values)))
-        blocks.append(one.values if is_whole else one.values[np.ix_(order, part.chosen)])
+        blocks.append(one.values if is_whole else one.values[np.ix_(np.array(order), part.chosen)])
     found, means = average(keys, np.hstack(blocks) if len(blocks) > 1 else blocks[0])
     measured = ~np.isnan(means[: len(features)]).all(axis=0)
     counts["repeated rows averaged"] += len(keys) - len(found)

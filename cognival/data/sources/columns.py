@@ -96,7 +96,7 @@ def read_measures(table: Table, taken: set[str], options: SourceOptions) -> Meas
         else:
             kinds.setdefault(_kind(name, values, is_eyelink, options), []).append(name)
             numbers[name] = values
-    features = chosen or kinds.pop("measure", None) or kinds.pop("word property", None)
+    features = chosen or kinds.pop("measure", []) or kinds.pop("word property", [])
     if not features:
         found = "; ".join(f"{kind}: {listed(names)}" for kind, names in kinds.items())
         raise CognivalError(

@@ -187,7 +187,7 @@ def _rebuild_texts(
     # A mark has the position of the word before it or of the word after it. Full stops show which.
     last = [places[-1] for places in groups.values() if any(_is_mark(slot.word) for slot in places[-1])]
     marks_follow = 2 * sum(map(shares, last)) >= len(last)
-    tokens = {}
+    tokens: dict[Slot, Token] = {}
     for places in groups.values():
         counts["positions that no row has, so the rebuilt texts lack their words"] += (
             places[-1][0].position - places[0][0].position + 1 - len(places)
