@@ -14,6 +14,7 @@ import numpy as np
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 IMPORTS = [
     "path=cognival voxels=100",
+    "fmri_mitchell path=cognival voxels=1000",
     *(f"{modality}_ucl-tokens path=ucl-devarda" for modality in ("eeg", "eye-tracking", "reading-time")),
     "eye-tracking_meco-en path=meco/en.csv",
     "eye-tracking_meco-de path=meco/ge.csv",

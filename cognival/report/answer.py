@@ -45,7 +45,13 @@ def _sentences(findings: Findings, contest: Contest) -> list[str]:
             f"{standing.embedding} {_verdict(findings, standing)}." for standing in contest.standings[:4]
         ]
     sentences = [_ranking(findings, contest), f"It {_verdict(findings, leader)}."]
-    if never := [standing.embedding for standing in others if standing.significant == 0]:
+    never = [standing.embedding for standing in others if standing.significant == 0]
+    if others and leader.significant == 0 and len(never) == len(others):
+        sentences = [f"No embedding is shown to beat {RIVALS[findings.protocol]}.", sentences[0]]
+    elif not leader.significant and any(standing.significant for standing in others):
+        most = max(others, key=lambda standing: standing.significant or 0)
+        sentences.append(f"But {most.embedding} {_verdict(findings, most)}.")
+    elif never:
         sentences.append(f"No result is significant for {listed(never, 4, 'or')}.")
     if leader.control_r2 is not None:
         sentences.append(f"The controls alone reach an R² of {findings.number(leader.control_r2)}.")

@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -49,7 +48,7 @@ def standings_chart(standings: Sequence[Standing], metric: str) -> Figure:
     def column(name: str) -> np.ndarray:
         return np.array([getattr(standing, name) for standing in standings], float)
 
-    axes.hlines(rows, 0, 1, color=FAINT, linewidth=0.6, zorder=0, transform=axes.get_yaxis_transform())
+    _guide_lines(axes, len(rows))
     axes.hlines(rows, column("score_low"), column("score_high"), color=BLUE, linewidth=1.6, zorder=3)
     entries: list[tuple[str, Artist]] = []
     for name, field, marker, colour in (
@@ -87,15 +86,15 @@ def heat_map(
     """Limits around zero give diverging colours. Every cell shows its text, so there is no scale."""
     cell = max(0.44, 0.066 * max(map(len, texts.flat)) + 0.03)
     figure, (axes,) = panels(1, (cell * len(columns), 0.2 * len(rows)))
-    palette = colormaps["RdBu" if limits[0] == -limits[1] else "Blues"].with_extremes(bad="white")
-    colours = palette(0.1 + 0.8 * Normalize(*limits, clip=True)(np.ma.masked_invalid(values)))
+    palette = colormaps["RdBu" if limits[0] == -limits[1] else "Blues"]
+    # The darkest colours are left out, so that dark text stays readable on all.
+    colours = palette(np.interp(values, limits, (0.2, 0.8) if limits[0] == -limits[1] else (0, 0.6)))
+    colours[np.isnan(values)] = 1
     axes.pcolormesh(
         np.arange(len(columns) + 1) - 0.5, np.arange(len(rows) + 1) - 0.5, colours, ec="white", lw=0.6
     )
-    dark = colours[:, :, :3] @ (0.3, 0.59, 0.11) < 0.5
     for (row, column), text in np.ndenumerate(texts):
-        colour = "white" if dark[row, column] else INK
-        axes.text(column, row, text, color=colour, size=7, ha="center", va="center_baseline", in_layout=False)
+        axes.text(column, row, text, size=7, ha="center", va="center_baseline", in_layout=False)
     for column, name in enumerate(columns):
         axes.text(column - 0.1, -0.8, label(name, 30), rotation=40, rotation_mode="anchor", va="center")
     name_rows(axes, rows)
@@ -119,6 +118,7 @@ def strips(
         axes.plot(*zip(*dots, strict=True), "o", color=BLUE, markersize=3.5, alpha=0.6, markeredgewidth=0)
         axes.axvline(0, color=INK, linewidth=0.8, linestyle="--")
         _suit_far_values(axes)
+        _guide_lines(axes, len(systems))
         name_rows(axes, systems, shown=place % 2 == 0)
         axes.set(title=label(title, 34), xlabel=label(metric))
     return figure
@@ -199,6 +199,10 @@ def training_curves(curves: Sequence[tuple[str, Sequence[Mapping[str, Sequence[f
 
 def _title(text: str) -> str:
     return "\n".join(label(line, TITLE_LETTERS) for line in text.split("\n", 2))
+
+
+def _guide_lines(axes: Axes, rows: int) -> None:
+    axes.hlines(range(rows), 0, 1, color=FAINT, linewidth=0.6, zorder=0, transform=axes.get_yaxis_transform())
 
 
 def _suit_far_values(axes: Axes) -> None:

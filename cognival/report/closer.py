@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cognival.options import ALL_COLUMNS
 from cognival.report import charts
 from cognival.report.findings import Contest, Findings, merged, place_name
 from cognival.report.model import INTERVAL, Block, Figure, Section, Table
@@ -16,8 +17,6 @@ LISTED = 10
 """How many of the best, and of the worst, a table lists."""
 STRIP_ROWS = 32
 
-Example = tuple[Result, Record]
-
 
 def closer_section(findings: Findings) -> Section:
     sections = []
@@ -25,9 +24,8 @@ def closer_section(findings: Findings) -> Section:
         blocks = [*_layers(contest), *_participants(contest)]
         if findings.protocol != "task":
             leading = [result for result in contest.results if result.system == contest.systems[0]]
-            examples = [(result, findings.run.record(result)) for result in _best_middle_worst(leading)]
-            blocks += _outputs(findings, contest, examples, len(leading))
-            blocks += _predictions(findings, contest, examples, len(leading))
+            joint = [result for result in leading if result.feature == ALL_COLUMNS]
+            blocks += [*_outputs(findings, contest, joint), *_predictions(findings, contest, leading)]
         if blocks:
             sections.append(Section(contest.title, blocks, folded=len(findings.contests) > 2))
     return Section("A closer look", sections)
@@ -82,6 +80,7 @@ def _participants(contest: Contest) -> Iterator[Block]:
         "score": f"Mean {contest.metric}",
         "lowest": "Lowest",
         "highest": "Highest",
+        "ceiling_r2": "Noise ceiling",
         "significance": "Significant",
         "group_p_value": "Group p",
     }
@@ -98,35 +97,32 @@ def _participants(contest: Contest) -> Iterator[Block]:
     yield Table(f"{contest.name}-participants", caption, headings, rows)
 
 
-def _outputs(findings: Findings, contest: Contest, examples: list[Example], among: int) -> Iterator[Block]:
-    joint = [(result, record) for result, record in examples if len(record.arrays["output_error"]) > 1]
-    if not joint:
+def _outputs(findings: Findings, contest: Contest, results: list[Result]) -> Iterator[Block]:
+    if not results:
         return
-    scores = [
-        (_title(findings, result), record.details["outputs"], output_r2(record)) for result, record in joint
-    ]
+    examples = _examples(findings, results)
+    scores = [(_title(findings, result), own.details["outputs"], output_r2(own)) for result, own in examples]
     caption = f"{contest.title}: R² for each electrode, voxel or other column, by {contest.systems[0]}."
-    caption += _choice(among) * (len(joint) == len(examples))
+    caption += _choice(results)
     yield Figure(f"{contest.name}-outputs", caption, charts.output_scores(scores))
 
     _, names, r2 = scores[0]
     varying = [place for place in np.argsort(-r2) if np.isfinite(r2[place])]
     rows = [{"output": names[place], "r2": float(r2[place])} for place in varying[:LISTED]]
-    caption = f"The {len(rows)} best predicted of {len(names):,} columns: {_where(joint[0][0])}."
+    caption = f"The {len(rows)} best predicted of {len(names):,} columns: {_where(examples[0][0])}."
     yield Table(f"{contest.name}-outputs", caption, {"output": "Column", "r2": "R²"}, rows)
 
 
-def _predictions(
-    findings: Findings, contest: Contest, examples: list[Example], among: int
-) -> Iterator[Block]:
+def _predictions(findings: Findings, contest: Contest, results: list[Result]) -> Iterator[Block]:
+    examples = _examples(findings, results)
     means = " Where columns are predicted together, the values are their means."
-    means *= any(len(record.arrays["output_error"]) > 1 for _, record in examples)
+    means *= any(result.feature == ALL_COLUMNS for result, _ in examples)
     pairs = [
         (_title(findings, result), own.arrays["observed"], own.arrays["predicted"])
         for result, own in examples
     ]
     caption = f"{contest.title}: held-out predictions by {contest.systems[0]}, a dot for each word."
-    yield Figure(f"{contest.name}-predictions", caption + _choice(among) + means, charts.scatters(pairs))
+    yield Figure(f"{contest.name}-predictions", caption + _choice(results) + means, charts.scatters(pairs))
 
     result, record = examples[0]
     order = np.argsort(record.arrays["error"], kind="stable")
@@ -142,14 +138,16 @@ def _predictions(
     yield Table(f"{contest.name}-words", caption, headings | {"error": "Squared error"}, rows)
 
 
-def _best_middle_worst(results: list[Result]) -> list[Result]:
-    """Examples that span the range, since the best alone would flatter."""
+def _examples(findings: Findings, results: list[Result]) -> list[tuple[Result, Record]]:
+    """The best, the middle and the worst, since the best alone would flatter."""
     order = sorted(results, key=lambda result: result.score or 0, reverse=True)
-    return [order[place] for place in sorted({0, len(order) // 2, len(order) - 1})]
+    chosen = [order[place] for place in sorted({0, len(order) // 2, len(order) - 1})]
+    return [(result, findings.run.record(result)) for result in chosen]
 
 
-def _choice(among: int) -> str:
-    return f" These are the best, the middle and the worst of its {among} hypotheses." * (among > 3)
+def _choice(results: list[Result]) -> str:
+    among = len(results)
+    return f" These are the best, the middle and the worst of {among} hypotheses." * (among > 3)
 
 
 def _title(findings: Findings, result: Result) -> str:

@@ -1,6 +1,7 @@
 """The detail tables: embeddings, baselines, and what has no score."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from cognival.report.findings import Contest, Findings, count, merged, panel_name
 from cognival.report.model import INTERVAL, Block, Paragraph, Row, Section, Table
@@ -37,7 +38,7 @@ def _tables(contest: Contest, merge: bool, with_features: bool) -> Iterator[Bloc
     groups = grouped(contest.results, lambda result: (result.system, panel_name(result)))
     if merge and len(groups) < len(contest.results):
         names = {key: heading for key, heading in NAMES.items() if with_features or key != "feature"}
-        rows = [merged(group) for group in groups]
+        rows: list[Row] = [(_row(group[0]) if len(group) == 1 else {}) | merged(group) for group in groups]
         what = "means over each source's features and participants"
         yield from _pair(contest, "-merged", what, names | {"hypotheses": "Hypotheses"}, rows)
         if len(contest.results) > LISTED_ANYWAY:
@@ -85,5 +86,5 @@ def _task_measures(contest: Contest) -> Iterator[Table]:
         )
 
 
-def _row(result: Result) -> Row:
+def _row(result: Result) -> dict[str, Any]:
     return result.to_row() | {"embedding": result.system}

@@ -1,8 +1,9 @@
 """A run's verdicts and ranks, sorted as the report's sections need them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from cognival.options import ALL_COLUMNS
@@ -12,7 +13,7 @@ from cognival.session.ranking import ALL, Comparison, Standing, complete_mean, g
 from cognival.session.runs import Run
 from cognival.session.verdicts import Criteria
 
-TITLES = {"eeg": "EEG", "meg": "MEG", "fmri": "fMRI", ALL: "All modalities"}
+TITLES = {"reading-time": "Reading time", "eeg": "EEG", "meg": "MEG", "fmri": "fMRI", ALL: "All modalities"}
 AVERAGED = (
     *("coverage", "score", "baseline_score", "mse", "mse_sd", "mean_mse", "baseline_mse"),
     *("control_r2", "r2_gain", "ceiling_r2", "two_vs_two"),
@@ -34,7 +35,7 @@ class Contest:
     def metric(self) -> str:
         return metric_name(self.results[0].metric)
 
-    @property
+    @cached_property
     def systems(self) -> list[str]:
         """Best first."""
         ranked = [standing.embedding for standing in self.standings]
@@ -78,6 +79,19 @@ class Findings:
     @property
     def protocol(self) -> str:
         return self.results[0].protocol
+
+    @cached_property
+    def fittings(self) -> list[Mapping[str, Any]]:
+        """One record's details for each way of fitting: reading them all would take seconds."""
+        if self.protocol == "task":
+            return []
+        options = {
+            (each["embedding"], each["source"]): repr(each | {"source": None})
+            for each in self.run.settings["experiments"]
+        }
+        scored = (result for result in self.results if result.record)
+        examples = {(options[result.embedding, result.source], result.grouping): result for result in scored}
+        return [self.run.record(result).details for result in examples.values()]
 
     def number(self, value: float | None) -> str:
         return format_cell("score", value, self.precision)

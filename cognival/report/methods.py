@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from cognival.regression.calibrated import CLEAR_LEAD
 from cognival.regression.ridge import PENALTIES
 from cognival.report.answer import CORRECTIONS
 from cognival.report.findings import Findings, count, listed, panel_name
@@ -31,23 +32,13 @@ def methods_section(findings: Findings) -> Section:
     if findings.protocol == "task":
         paragraphs = [_task(findings, scored), _ranking(findings)]
     else:
-        details = _details(findings, scored)
+        details = findings.fittings
         fitting = _paper if findings.protocol == "paper" else _calibrated
         paragraphs = [
             [*_materials(findings, scored), *fitting(scored, details)],
             [*_testing(findings, scored, details), *_ranking(findings)],
         ]
     return Section("Methods", [Paragraph(" ".join(sentences)) for sentences in paragraphs])
-
-
-def _details(findings: Findings, scored: list[Result]) -> list[Details]:
-    """One record's details for each way of fitting: reading them all would take seconds."""
-    options = {
-        (each["embedding"], each["source"]): repr(each | {"source": None})
-        for each in findings.run.settings["experiments"]
-    }
-    examples = {(options[result.embedding, result.source], result.grouping): result for result in scored}
-    return [findings.run.record(result).details for result in examples.values()]
 
 
 def _materials(findings: Findings, scored: list[Result]) -> Iterator[str]:
@@ -77,7 +68,7 @@ def _calibrated(scored: list[Result], details: list[Details]) -> Iterator[str]:
         yield (
             f"{where} ({_grid(networks)}) were also trained with Adam, stopped early on "
             f"{_held_back(networks)} of the training groups, and re-centred. The best replaced ridge only in "
-            "folds where its validation error was lower by more than one standard error."
+            f"folds where its validation error was lower by more than {CLEAR_LEAD:g} standard errors."
         )
     if any(fold["layer"] is not None for each in details for fold in each["folds"]):
         yield "Where no layer of a language model was fixed, it was chosen inside each training fold."

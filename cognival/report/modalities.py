@@ -15,7 +15,10 @@ from cognival.session.ranking import grouped
 # What one page holds.
 CHART_ROWS = 34
 MAP_ROWS = 36
-MAP_COLUMNS = 13
+MAP_COLUMNS = 15
+
+REFERENCES = {"the controls": "control_r2", "noise ceiling": "ceiling_r2"}
+"""Further columns of a heat map. No embedding has a space in its name."""
 
 Cells = dict[tuple[str, str], tuple[float, str]]
 """By row and column, a value and the mark after it."""
@@ -88,20 +91,26 @@ def _by_source(findings: Findings, contest: Contest) -> Iterator[Figure]:
     cells: Cells = {}
     for own in grouped(contest.results, lambda result: (panel_name(result), result.feature, result.system)):
         row = merged(own)
+        place = place_name(row["source"].removeprefix(f"{own[0].modality}_"), own[0].feature)
         mark = "*" if row["share_significant"] == 1 else "°" if row["share_significant"] else ""
-        cells[place_name(row["source"], own[0].feature), own[0].system] = row["score"], mark
-    if len(cells) < 2:
+        cells[place, own[0].system] = row["score"], mark
+        if own[0].system == contest.systems[0]:
+            cells |= {
+                (place, name): (row[key], "") for name, key in REFERENCES.items() if row[key] is not None
+            }
+    places = list(dict.fromkeys(place for place, _ in cells))
+    if len(places) == len(contest.systems) == 1:
         return
+    references = [name for name in REFERENCES if any(column == name for _, column in cells)]
     caption = f"{contest.title}: {contest.metric} by source and feature, each on the embedding's own items."
     if any(result.significant is not None for result in contest.results):
         caption += " * marks a significant result."
     if any(result.participant is not None for result in contest.results):
         caption += " Participants are averaged: * is significant in all of them, and ° in some."
-    places = list(dict.fromkeys(place for place, _ in cells))
-    diverging = contest.results[0].metric == "r2"
-    yield from _heat_maps(
-        findings, f"{contest.name}-sources", caption, cells, places, contest.systems, diverging
-    )
+    if references:
+        caption += f" The uncoloured references are on the items of {contest.systems[0]}."
+    columns, diverging = contest.systems + references, contest.results[0].metric == "r2"
+    yield from _heat_maps(findings, f"{contest.name}-sources", caption, cells, places, columns, diverging)
 
 
 def _heat_maps(
@@ -120,6 +129,7 @@ def _heat_maps(
             values[i, j], mark = cells[row, column]
             decimals = min(findings.precision, 4) if abs(values[i, j]) < 100 else 0
             texts[i, j] = format_cell("score", float(values[i, j]), decimals) + mark
+    values[:, [column in REFERENCES for column in columns]] = np.nan
     # Scores next to zero stay pale, and one far below it does not wash out the rest.
     reach = float(np.clip(np.nanmax(np.abs(values)), 0.05, 1))
     limits = (-reach, reach) if diverging else (min(0, np.nanmin(values)), np.nanmax(values) + 1e-9)

@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 
-from cognival.regression.fits import baseline_seeds
 from cognival.report.findings import Findings, listed, panel_name
 from cognival.report.model import Block, Bullets, Paragraph, Row, Section, Table
 from cognival.session.ranking import grouped
@@ -38,14 +37,16 @@ def references_section(findings: Findings) -> Section:
 
 def repeat_section(findings: Findings) -> Section:
     run = findings.run
-    settings = {"configuration": run.configuration, "run": run.id, "created": run.created}
+    settings: dict[str, Any] = {"configuration": run.configuration, "run": run.id, "created": run.created}
     settings |= {
         name: value for name, value in run.settings.items() if name not in ("experiments", "parameters")
     }
     settings |= run.settings.get("parameters", {})
     settings |= msgspec.structs.asdict(findings.criteria)
     settings |= {f"{name} version": version for name, version in run.provenance["versions"].items()}
-    settings |= _baseline_seeds(findings)
+    settings["baseline seeds"] = (
+        sorted({seed for each in findings.fittings for seed in each["baseline_seeds"]}) or None
+    )
     rows = [
         {"setting": _spelt(name), "value": _text(value)}
         for name, value in settings.items()
@@ -65,17 +66,6 @@ def _credits(findings: Findings) -> Iterator[tuple[str, Mapping[str, Any]]]:
     for result in findings.results:
         yield result.embedding, provenance.get("embeddings", {}).get(result.embedding, {})
         yield panel_name(result), provenance.get("sources", {}).get(result.source, result.extras)
-
-
-def _baseline_seeds(findings: Findings) -> dict[str, list[int]]:
-    fitted = {result.embedding: result for result in findings.results if result.baseline_mse is not None}
-    chosen = [
-        each["num_baselines"] or 0
-        for each in findings.run.settings.get("experiments", [])
-        if each["baselines"]
-    ]
-    used = [len(findings.run.record(result).arrays["each_baseline_mse"]) for result in fitted.values()]
-    return {"baseline seeds": baseline_seeds(max(chosen + used))} if used else {}
 
 
 def _experiments(findings: Findings) -> Table:

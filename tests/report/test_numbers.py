@@ -42,7 +42,8 @@ def test_the_heat_map_shows_each_score_with_its_verdict(study, read_page):
     texts = re.findall(r">([^<]+)</text>", read_page(study["html"]).figures["eye-tracking-sources"])
     expected = [f"{row['r2']:z.3f}" + "*" * row["significant"] for row in study["results"]]
     by_feature = [expected[3 * embedding + feature] for feature in range(3) for embedding in (1, 2, 0)]
-    assert texts[:9] == by_feature
+    assert [text for place, text in enumerate(texts[:12]) if place % 4 < 3] == by_feature
+    assert texts[3] == f"{study['results'][3]['control_r2']:z.3f}"
 
 
 def test_merged_rows_count_verdicts_and_have_no_p_value(study, read_page):
@@ -64,7 +65,7 @@ def test_the_answer_names_a_clear_winner(study, read_page):
 def test_the_answer_claims_nothing_for_two_useless_embeddings(evaluate, gaze, read_page):
     text = read_page(evaluate(["good", "noise"], gaze[["word", "skips"]]).report()).text
     assert "does not differ significantly from" in text
-    assert "is not shown to beat both random vectors and the training mean." in text
+    assert "No embedding is shown to beat both random vectors and the training mean." in text
     assert "significantly better" not in text
     assert "significantly beats" not in text
 

@@ -13,7 +13,18 @@ from cognival import Results
 from cognival.report.latex import escape, latex_table
 from cognival.report.model import Table
 
-AWKWARD = ["<script>", "</s>", "#import", "$x$", "=1+1", "привет", "blåbærgrød", "a_b&c%", "\\emph{x}", "[x]*"]
+AWKWARD = [
+    "<script>",
+    "</s>",
+    "#import",
+    "$x$",
+    "=1+1",
+    "привет",
+    "blåbærgrød",
+    "a_b&c%",
+    "\\emph{x}",
+    "[x]*",
+]
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +63,7 @@ def test_in_the_pdf(page, pdf_lines):
 def test_in_figures(page, pdf_lines):
     figure = page.path.parent / "study-run1-figures" / "eye-tracking-sources.svg"
     texts = {element.text for element in ElementTree.parse(figure).iterfind(".//{*}text")}
-    assert texts >= {"<b>$y$\\x07", *(f"eye-tracking_lab · {name}" for name in AWKWARD)}
+    assert texts >= {"<b>$y$\\x07", *(f"lab · {name}" for name in AWKWARD)}
     converted = " ".join(pdf_lines(figure.with_suffix(".pdf")))
     assert [name for name in AWKWARD if name not in converted] == []
 
