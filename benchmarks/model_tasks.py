@@ -104,9 +104,8 @@ def substitution(scale: int) -> None:
             ("A result file", {"results": stored}),
             ("GloVe, with import", {"embeddings": GLOVE}),
         ]:
-            print(
-                f"{label}, {count} targets: {seconds_of('substitution', benchmark=SWORDS, num_samples=count, **system):.2f} s"
-            )
+            seconds = seconds_of("substitution", benchmark=SWORDS, num_samples=count, **system)
+            print(f"{label}, {count} targets: {seconds:.2f} s")
     for system, loop, loader, name, sizes in [
         ("contextual", contextual_loop, transformers.AutoModel, ENCODER, (5, 10 * scale)),
         ("bert-m", masked_loop, transformers.AutoModelForMaskedLM, MASKED, (30, 93 * scale)),

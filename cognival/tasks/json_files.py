@@ -18,6 +18,11 @@ MAX_BYTES = 2**30
 T = TypeVar("T")
 
 
+def is_table(path: Path) -> bool:
+    """For data that may come as JSON or as a table."""
+    return path.name.lower().removesuffix(".gz").endswith((".csv", ".tsv", ".txt", ".xlsx", ".parquet"))
+
+
 def load_json(path: Path) -> Any:
     with open_file(path, limit=MAX_BYTES) as file:
         text = decode(file.read(), path)

@@ -25,7 +25,7 @@ class Study:
         """The parameters of `evaluate` for these vectors and a table, as files."""
         pd.DataFrame(self.x, self.words).to_csv(folder / "vectors.txt", sep=" ", header=False)
         (self.table() if table is None else table).to_csv(folder / "lab.csv", index=False)
-        return f"embeddings={folder / 'vectors.txt'} cognitive-sources={folder / 'lab.csv'} modality=eye-tracking"
+        return f"embeddings={folder}/vectors.txt cognitive-sources={folder}/lab.csv modality=eye-tracking"
 
 
 @pytest.fixture

@@ -107,7 +107,8 @@ def test_every_shared_source_runs(shared, glove_file):
 
 def test_gpt2_in_context(cli, shared):
     rows = cli(
-        f"evaluate embeddings=hf:openai-community/gpt2 layer=6 cognitive-sources={shared}/ucl-devarda/all_measures.csv "
+        f"evaluate embeddings=hf:openai-community/gpt2 layer=6 "
+        f"cognitive-sources={shared}/ucl-devarda/all_measures.csv "
         "modality=eeg joint=False word-column=word text-column=sentence position-column=context_length "
         "features=[N400,P600,RTfirstpass] num-baselines=1 format=json"
     ).json
@@ -126,3 +127,20 @@ def test_zucos_readers_give_a_ceiling(shared, glove_file):
     assert len(frame) == 12
     assert frame.ceiling_r2.between(0.15, 0.5).all()
     assert (frame.group_p_value < 1e-3).all()
+
+
+def test_remembering_words_that_recur_is_no_success(home, shared, glove_file):
+    """Any vectors can learn that "the" is read quickly, and so beat the mean and add to the controls."""
+    glove = load_embedding(home, resolve_embedding(home, str(glove_file)))
+    embeddings = {"glove": glove} | {f"shuffle-{seed}": Shuffled(glove, seed) for seed in range(40)}
+    reading = {"modality": "eye-tracking", "text_column": "sentence", "position_column": "context_length"}
+    sources = resolve_source(
+        home, shared / "ucl-devarda/all_measures.csv", features=["RTfirstpass"], **reading
+    )
+    config = Config()
+    config.set_experiments(list(embeddings), sources, {"layers": []})
+    real, *shuffled = run_config(Materials(home, embeddings), "calibration", config).results
+    assert real.p_value < 1e-6
+    assert min(result.score for result in shuffled) > 0.05
+    assert sum(result.p_value <= 0.05 for result in shuffled) <= 2
+    assert sum(result.gain_p_value <= 0.05 for result in shuffled) <= 2

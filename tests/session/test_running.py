@@ -133,7 +133,8 @@ def test_one_failing_job_keeps_the_others(cli, study, tmp_path):
     (tmp_path / "huge.txt").write_text("".join(f"{word}{' 3e38 -3e38' * 50}\n" for word in study.words))
     line = line.replace("vectors.txt", f"vectors.txt,{tmp_path / 'huge.txt'}")
     outcome = cli(f"evaluate {line} protocol=paper epochs=3 num-baselines=1 layers=30")
-    assert (outcome.status, "1 of 4 hypotheses failed" in outcome.err) == (1, True)
+    assert outcome.status == 1
+    assert "1 of 4 hypotheses failed" in outcome.err
     good, flat, huge, _ = cli("results format=json").json
     assert (good["problem"], good["hypotheses"]) == (None, 1)
     assert "constant" in flat["problem"] and flat["r2"] is None

@@ -161,7 +161,7 @@ def test_a_dual_encoder_is_scored_by_its_cosines(records, images, tmp_path):
     processor = transformers.CLIPProcessor(transformers.CLIPImageProcessorPil(), tokenizer)
     for part in (model, processor):
         part.save_pretrained(tmp_path / "clip")
-    _, trials = records(tmp_path / "clip", images=images, form="cosine")
+    _, trials = records(tmp_path / "clip", images=images)
     for trial, (name, *texts) in zip(trials, PAIRS, strict=True):
         inputs = processor(
             text=texts,
@@ -303,7 +303,8 @@ def test_sampling_depends_only_on_the_item_and_the_seed(tiny_model, task, items,
 
 def test_the_hardest_are_selected_combined_and_left_out(task, tmp_path):
     for name, gaps in [("one", "0.5,0.5,-1"), ("two", "-3,0.1,0.2")]:
-        header = "partition,orig_ind,image,orig_pos,new_neg_0,new_neg_1,new_neg_2,diff_scores_0,diff_scores_1,diff_scores_2"
+        header = "partition,orig_ind,image,orig_pos,new_neg_0,new_neg_1,new_neg_2"
+        header += ",diff_scores_0,diff_scores_1,diff_scores_2"
         (tmp_path / f"{name}.csv").write_text(f"{header}\nobj,7,a.png,dog,cat,cow,pig,{gaps}\n")
 
     def made(step, folder, **parameters):

@@ -48,7 +48,7 @@ def align(reader: Reader, spans: Sequence[Span], *, with_space: bool = False) ->
         encoded = reader.encode(some)
         for text, ids, offsets in zip(some, encoded["input_ids"], encoded["offset_mapping"], strict=True):
             rows = np.array(rows_of[text])
-            start, end = np.array([spans[row][1:] for row in rows]).T
+            start, end = np.array([spans[row][1:] for row in rows_of[text]]).T
             token_start, token_end = np.array(offsets, int).reshape(-1, 2).T
             first = np.searchsorted(token_end, start, side="right")
             last = np.searchsorted(token_start, end)

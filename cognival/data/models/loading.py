@@ -80,10 +80,9 @@ def quiet() -> Iterator[None]:
             settings.enable_progress_bar()
 
 
-def _speed_up(network: torch.nn.Module) -> None:
+def _speed_up(network: Any) -> None:
     """The same float32 arithmetic by faster routes: oneDNN's product is twice as fast as torch's on AMD."""
     onednn = torch.backends.mkldnn.is_available() and "AVX" in torch.backends.cpu.get_cpu_capability()
-    module: Any
     for module in network.modules():
         if type(module) is NewGELUActivation:
             module.forward = partial(torch.nn.functional.gelu, approximate="tanh")

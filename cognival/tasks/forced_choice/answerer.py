@@ -63,7 +63,7 @@ class Answerer:
         framed = {prompt: self._framed(prompt, image) for prompt in prompts}
         encoded: dict[str, Inputs] = {}
         # Answers that differ only in their last token, such as two letters, share one pass.
-        passes = defaultdict(list)
+        passes: dict[tuple[Any, ...], list[tuple[int, int, list[int]]]] = defaultdict(list)
         for row, (prompt, options) in enumerate(zip(prompts, answers, strict=True)):
             self._check_text(row, prompt, *options)
             if prompt not in encoded:
@@ -101,7 +101,7 @@ class Answerer:
     ) -> list[str]:
         """The likeliest answer to each prompt."""
         inputs = [self._prepared(row, prompt, tokens, image) for row, prompt in enumerate(prompts)]
-        written = {}
+        written: dict[int, str] = {}
         for members, batch in _batches(inputs):
             written |= dict(
                 zip(members, self._generate(batch, tokens, do_sample=False, num_beams=beams), strict=True)

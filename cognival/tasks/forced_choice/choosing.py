@@ -16,6 +16,7 @@ from cognival.data.models.embeddings import ModelEmbedding
 from cognival.errors import CognivalError
 from cognival.parameters import Help
 from cognival.tasks.forced_choice.items import CAPTION_QUESTION, Item
+from cognival.tasks.json_files import load_json
 from cognival.tasks.resuming import resumable
 from cognival.tasks.workspace import Workspace
 
@@ -57,6 +58,14 @@ class Model:
 
     def __init__(self, embedding: ModelEmbedding, split_images: bool | None = None) -> None:
         self.embedding, self.name, self._split_images = embedding, embedding.name, split_images
+
+    @property
+    def is_dual(self) -> bool:
+        """Whether it embeds images and texts apart, like CLIPModel, and has no head that writes."""
+        match load_json(self.embedding.checkpoint.config_file):
+            case {"vision_config": _, "architectures": [str(architecture)]}:
+                return architecture.endswith("Model")
+        return False
 
     @cached_property
     def answerer(self) -> "Answerer":

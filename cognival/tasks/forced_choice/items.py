@@ -12,11 +12,10 @@ from cognival import progress
 from cognival.data.tables import Table, read_table
 from cognival.errors import CognivalError
 from cognival.parameters import Help
-from cognival.tasks.json_files import checked, load_json, save_json
+from cognival.tasks.json_files import checked, is_table, load_json, save_json
 from cognival.tasks.workspace import Workspace, file_stem
 
 CAPTION_QUESTION = "What is a suitable caption for this image?"
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 
 Items = Annotated[
     str, Help("A file, a folder with a file for each partition, or sugarcrepe.", complete="paths")
@@ -77,7 +76,7 @@ def open_items(
 def read_items(path: Path, num_samples: int | None = None) -> list[Item]:
     items: list[Item] = []
     for file in _item_files(path):
-        found = _from_table(file) if _is_table(file) else _from_json(file)
+        found = _from_table(file) if is_table(file) else _from_json(file)
         if not found:
             raise CognivalError(f"{file} has no items.")
         for item in found:
@@ -99,13 +98,9 @@ def _item_files(path: Path) -> list[Path]:
         return [path]
     files = sorted(file for file in path.iterdir() if not file.name.startswith((".", "~$")))
     partitions = [file for file in files if file.name.lower().endswith((".json", ".json.gz"))]
-    if not (chosen := partitions or list(filter(_is_table, files))):
+    if not (chosen := partitions or list(filter(is_table, files))):
         raise CognivalError(f"{path} holds no .json file or table of items.")
     return chosen
-
-
-def _is_table(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith(TABLE_SUFFIXES)
 
 
 def partition_name(name: str) -> str:

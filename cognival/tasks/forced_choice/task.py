@@ -42,7 +42,7 @@ def forced_choice(
     ] = None,
     select_by: Annotated[SelectBy, Help("Score both answers, or let the model write one.")] = "loss_score",
     form: Annotated[
-        Form | None, Help("What is scored; cosine is for CLIP.", "letter; caption without images")
+        Form | None, Help("What is scored.", "letter; caption without images; cosine for CLIP")
     ] = None,
     num_samples: NumSamples = None,
     beams: Annotated[int, Help("Beams of select-by=generate.", minimum=1, maximum=20)] = 1,
@@ -61,16 +61,14 @@ def forced_choice(
         raise CognivalError("There is nothing to score. Give model=hf:NAME or scores=FILE.")
     if select_by == "generate" and form not in (None, "letter"):
         raise CognivalError(f"select-by=generate asks for a letter, so not form={form}.")
-    if form == "cosine" and not images:
-        raise CognivalError("form=cosine needs images=FOLDER.")
-    method = Method(
-        form or ("letter" if images or select_by == "generate" else "caption"), select_by, beams, split_images
-    )
     data = workspace.data(items, "forced-choice")
     chosen = read_items(data.path, num_samples)
     given = [read_scores(path, chosen) for path in scores or []]
     systems = [(found.system, found.credit, {"kind": "stored scores"}) for found in given]
     for opened in open_models(workspace, model or [], split_images):
+        method = Method(form or _usual_form(opened, images, select_by), select_by, beams, split_images)
+        if method.form == "cosine" and not images:
+            raise CognivalError(f"Scoring {opened.name} by cosines needs images=FOLDER.")
         trials = choose(opened, chosen, images, method)
         about = _about(opened, chosen, trials, method) | {"kind": "image-text" if images else BLIND}
         rows = score_rows(opened.name, chosen, trials)
@@ -95,6 +93,12 @@ def forced_choice(
                 f"{own:,} negatives were chosen with {name}'s own scores, so its accuracy is biased low."
             )
     return [score_choices(name, data.name, chosen, credit, about) for name, credit, about in systems]
+
+
+def _usual_form(model: Model, images: Path | None, select_by: SelectBy) -> Form:
+    if select_by == "generate":
+        return "letter"
+    return "cosine" if model.is_dual else "letter" if images else "caption"
 
 
 def _about(model: Model, items: list[Item], trials: list[list[Trial]], method: Method) -> dict[str, Any]:

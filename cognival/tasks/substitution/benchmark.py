@@ -13,14 +13,12 @@ import msgspec
 
 from cognival.data.tables import Table, read_table
 from cognival.errors import CognivalError
-from cognival.tasks.json_files import checked, load_json, save_json
+from cognival.tasks.json_files import checked, is_table, load_json, save_json
 from cognival.tasks.substitution.wordnet import word_class
 
 Label = Literal["TRUE", "TRUE_IMPLICIT", "FALSE", "FALSE_IMPLICIT", "UNSURE"]
 Proposals = dict[str, list[tuple[str, float]]]
 """A system's scored words for each target's id."""
-
-TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".parquet"}
 
 
 @dataclass(frozen=True)
@@ -87,7 +85,7 @@ class _Results(msgspec.Struct):
 
 
 def read_benchmark(path: Path) -> Benchmark:
-    if TABLE_SUFFIXES.intersection(suffix.lower() for suffix in path.suffixes):
+    if is_table(path):
         return _from_table(read_table(path, expect=["substitute"]))
     file = checked(load_json(path), _File, f"{path} is not a Swords benchmark")
     targets = {key: _read_target(file, key, f"{path}, target {key}") for key in file.targets}

@@ -43,7 +43,7 @@ class MaskedGenerator:
         beginnings = sorted(
             token for piece, token in tokenizer.get_vocab().items() if piece.startswith(marker)
         )
-        decoded = map(str.strip, tokenizer.batch_decode([[token] for token in beginnings]))
+        decoded = map(str.strip, tokenizer.backend_tokenizer.decode_batch([[token] for token in beginnings]))
         self.words = {token: word for token, word in zip(beginnings, decoded, strict=True) if word.isalnum()}
         self.tokens = torch.tensor(list(self.words))
 

@@ -54,7 +54,7 @@ def clean_ranking(target: Target, proposals: Proposals) -> list[str]:
 
 
 def all_metrics(golds: Sequence[Gold], rankings: Sequence[list[str]]) -> dict[str, float]:
-    metrics = {}
+    metrics: dict[str, float] = {}
     for mode, level in product(("lenient", "strict"), THRESHOLDS):
         hits, proposed, reachable, wanted = _counts(golds, rankings, mode, level, K).sum(1)
         shares = {

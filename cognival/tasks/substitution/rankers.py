@@ -50,16 +50,14 @@ def contextual_ranker(benchmark: Benchmark, embedding: Embedding, request: Reque
         for start in range(0, len(benchmark.targets), TARGETS_AT_ONCE):
             targets = benchmark.targets[start : start + TARGETS_AT_ONCE]
             made = embedding.embed(_in_place(targets, benchmark.lemmatized), request)
-            vectors = WordVectors(
-                made.values[0], made.found, made.layers[0] if made.layers else None, made.method
-            )
+            vectors = WordVectors(made.values[0], made.layers[0] if made.layers else None, made.method)
             proposals |= _by_cosine(targets, vectors, np.arange(len(made.found)))
             advance(len(targets))
     return Output(proposals, vectors.layer, vectors.method)
 
 
 def _in_place(targets: Sequence[Target], inflect: bool) -> Words:
-    rows = []
+    rows: list[tuple[Any, ...]] = []
     for target in targets:
         before, written = target.context[: target.offset], target.context[target.offset : target.end]
         lemma = target.lemma or normal_form(written.lower(), target.word_class)

@@ -30,7 +30,7 @@ from cognival.tasks.substitution.benchmark import (
     write_results,
 )
 from cognival.tasks.substitution.rankers import Output
-from cognival.tasks.workspace import OptionalEmbeddings, Workspace, file_stem
+from cognival.tasks.workspace import OptionalEmbeddings, Workspace, distinct_names, file_stem
 
 System = Literal["random", "static", "contextual", "bert-m", "bert-k", "bert-ls"]
 Setting = Literal["ranking", "generation"]
@@ -77,11 +77,12 @@ def substitution(
     whole = read_benchmark(data.path)
     chosen = replace(whole, targets=whole.targets[:num_samples])
     golds = _gold(chosen, data.path)
-    outputs = {}
-    for path in results or []:
-        found = Output(read_results(path, whole.targets))
-        outputs[_file_label(path, results or [])] = (found, setting or _setting_of(found, golds))
     plan = _plan(workspace.open_embeddings(embeddings or []), system or [], setting)
+    outputs, paths = {}, results or []
+    labels = [path.name.partition(".lsr")[0] for path in paths]
+    for label, path in zip(distinct_names(labels, paths), paths, strict=True):
+        found = Output(read_results(path, whole.targets))
+        outputs[str(path) if label in plan else label] = (found, setting or _setting_of(found, golds))
     if not (outputs or plan or save_benchmark):
         raise CognivalError("There is nothing to score. Give results=FILE, embeddings=NAME or system=random.")
     if save_benchmark:
@@ -111,12 +112,6 @@ def _gold(benchmark: Benchmark, path: Path) -> list[metrics.Gold]:
     return golds
 
 
-def _file_label(path: Path, paths: list[Path]) -> str:
-    if sum(other.name.split(".lsr")[0] == path.name.split(".lsr")[0] for other in paths) > 1:
-        return str(path)
-    return path.name.split(".lsr")[0]
-
-
 def _setting_of(output: Output, golds: list[metrics.Gold]) -> Setting:
     """A file is a ranking if it orders just the benchmark's candidates for every target that it answers."""
     for target in (gold.target for gold in golds if output.proposals.get(gold.target.id)):
@@ -135,7 +130,7 @@ def _plan(
     jobs: dict[str, tuple[System, Embedding | None]] = (
         {"random": ("random", None)} if "random" in systems else {}
     )
-    named = [system for system in systems if system != "random"]
+    named: list[System] = [system for system in systems if system != "random"]
     if named and not embeddings:
         raise CognivalError(f"system={named[0]} needs embeddings=.")
     for embedding in embeddings:
