@@ -38,6 +38,7 @@ FEATURES = {
 }
 IN_SENTENCES = {
     "modality": "eeg",
+    "features": ["N400", "RTfirstpass"],
     "joint": False,
     "text_column": "sentence",
     "position_column": "context_length",

@@ -63,7 +63,7 @@ class Results:
     def compare(
         self, a: str | None = None, b: str | None = None, **options: Unpack[TestOptions]
     ) -> pd.DataFrame:
-        """The paired difference between two embeddings. Their names may be left out if the run has just two."""
+        """The paired difference between two embeddings. A run with just two needs no names."""
         from cognival.session.comparing import compare_in
 
         if a is None or b is None:
@@ -100,7 +100,7 @@ def evaluate(
     return Results(evaluation.evaluate(Home.locate(), embeddings, sources, configuration, **checked))
 
 
-def task(name: str, /, *, configuration: str = "tasks", **parameters: Any) -> Results | None:
+def task(name: str, /, *, configuration: str | None = None, **parameters: Any) -> Results | None:
     """Run a behavioural task with the parameters of its command. A step that only writes files gives None."""
     from cognival.session.tasks import run_task
 

@@ -13,9 +13,9 @@ from cognival.errors import CognivalError
 
 
 def lexical_features(words: Words) -> np.ndarray:
-    """Each word's length without attached punctuation, and its Zipf frequency."""
-    bare = [strip_punctuation(word) for word in words.words]
-    return np.array([(len(word), _zipf(word, words.language)) for word in bare], float).reshape(-1, 2)
+    """Each word's length as written, and its Zipf frequency."""
+    features = [(len(word), _zipf(strip_punctuation(word), words.language)) for word in words.words]
+    return np.array(features, float).reshape(-1, 2)
 
 
 @lru_cache(maxsize=1_000_000)

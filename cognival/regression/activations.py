@@ -17,7 +17,7 @@ class Activation:
     forward: Callable[..., object]
     """Works in place or, with `keeps_input`, writes to `out=`."""
     backward: Callable[..., object]
-    """Takes the gradient and the forward pass's output (with `keeps_input`, its input); writes `grad_input=`."""
+    """Takes the gradient and the output (with `keeps_input`, the input), and writes to `grad_input=`."""
     one: float = 1.0
     """The input that gives 1. A unit held there serves as the next layer's bias."""
     keeps_input: bool = False

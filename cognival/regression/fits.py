@@ -111,6 +111,8 @@ def _errors(problem: Problem, is_held_out: np.ndarray, held_out: HeldOut) -> Rec
     missed = held_out.prediction - observed
     squared = np.square(missed)
     arrays = {"error": squared.mean(1), "absolute_error": np.abs(missed).mean(1)}
+    for name, prediction in held_out.others.items():
+        arrays[f"{name}_error"] = np.square(prediction - observed).mean(1)
     if problem.is_baseline:
         return Record(arrays, {"folds": []})
 
@@ -123,15 +125,13 @@ def _errors(problem: Problem, is_held_out: np.ndarray, held_out: HeldOut) -> Rec
         "output_error": squared.sum(0)[None],
         "output_mean_error": mean_squared.sum(0)[None],
     }
-    for name, prediction in held_out.others.items():
-        arrays[f"{name}_error"] = np.square(prediction - observed).mean(1)
     if observed.shape[1] > 1:
         arrays["pairs"] = _two_versus_two(held_out.prediction - mean, observed - mean)[None]
     return Record(arrays, {"folds": [held_out.choice]})
 
 
 def _two_versus_two(predicted: np.ndarray, observed: np.ndarray) -> np.ndarray:
-    """The pairs of words whose predictions match better as they are than swapped (a tie is half), and all pairs.
+    """The pairs of words that match their predictions better than swapped (a tie is half), and all pairs.
 
     Both words come from one fold: across folds, the differing training means would decide.
     """

@@ -34,7 +34,7 @@ def start(parent: int) -> None:
 
 
 def execute(fits: Sequence[Fit], arrays: Arrays) -> list[Outcome]:
-    """One job, on one thread: with more, BLAS would round differently from one machine's count to the next."""
+    """One job, on one thread, since BLAS rounds differently with each number of threads."""
     settings = fits[0].settings
     if settings.layers:
         import torch

@@ -9,7 +9,7 @@ from cognival.session.verdicts import criteria_of
 
 
 def compare_in(run: Run, a: str, b: str, **options: Unpack[TestOptions]) -> list[Comparison]:
-    """A task scores one system a call, so a system that its run lacks is taken from the latest run that has it."""
+    """A task may score one system a call, so one that its run lacks comes from the latest run with it."""
     results = list(run.results)
     tasks = {(result.modality, result.source) for result in results if result.protocol == "task"}
     for earlier in reversed(

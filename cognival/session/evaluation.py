@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 import msgspec
 
+from cognival.data.sources import sources_from_frame
 from cognival.errors import CognivalError
 from cognival.options import (
     ConfigOptions,
@@ -23,11 +24,11 @@ from cognival.session.home import Home
 from cognival.session.materials import Materials
 from cognival.session.running import run_config
 from cognival.session.runs import Run
-from cognival.session.sources import resolve_source, source_names
+from cognival.session.sources import is_source_name, resolve_source
 from cognival.session.verdicts import decide
 
 SCRATCH = "evaluate"
-"""The configuration that is used when none is named. Each call replaces its experiments; its runs are kept."""
+"""The configuration used when none is named. Each call replaces its experiments; its runs are kept."""
 
 
 def evaluate(
@@ -42,21 +43,17 @@ def evaluate(
     materials = Materials(home)
     experiment: ExperimentOptions = pick(options, ExperimentOptions)
     Config().set_experiments([""], [""], experiment)  # a bad option is refused before a long import
-    known_sources = set(source_names(home))
-    source_list = _sources(materials, sources, pick(options, SourceOptions))
-    if "features" in options and any(each in known_sources for each in _given_names(sources)):
-        experiment.setdefault("cognitive_features", options["features"])
-    embedding_list = gather_embeddings(materials, embeddings, pick(options, VectorOptions))
+    by_source = _sources(materials, sources, pick(options, SourceOptions))
+    names = gather_embeddings(materials, embeddings, pick(options, VectorOptions))
 
     def configure(config: Config) -> Config:
         for field, value in pick(options, ConfigOptions).items():
             setattr(config, field, value)
-        config.set_experiments(embedding_list, source_list, experiment)
-        own = [
-            each
-            for each in config.experiments
-            if each.embedding in embedding_list and each.source in source_list
-        ]
+        config.set_experiments(names, list(by_source), experiment)
+        own = [each for each in config.experiments if each.embedding in names and each.source in by_source]
+        for each in own:
+            if "cognitive_features" not in experiment and by_source[each.source]:
+                each.cognitive_features = by_source[each.source]
         return msgspec.structs.replace(config, experiments=own)
 
     if materials.embeddings or materials.sources:
@@ -84,31 +81,33 @@ def gather_embeddings(materials: Materials, given: Any, options: VectorOptions) 
             if name:
                 materials.embeddings[name] = materials.embedding(names.pop())
                 names.append(name)
-    return _distinct(names, "embeddings")
+    if not names:
+        raise CognivalError("There are no embeddings to evaluate.")
+    return list(dict.fromkeys(names))
 
 
-def _sources(materials: Materials, given: Any, options: SourceOptions) -> list[str]:
-    names = []
+def _sources(materials: Materials, given: Any, options: SourceOptions) -> dict[str, list[str] | None]:
+    """Each source, with the features to choose from it. A file's were chosen when it was read."""
+    sources: dict[str, list[str] | None] = {}
     for name, each in _named(given, "data"):
-        if _is_reference(each):
-            is_all = each == "all"
-            names += (
-                source_names(materials.home)
-                if is_all
-                else resolve_source(materials.home, os.fspath(each), **options)
-            )
-        else:
-            from cognival.data.sources import sources_from_frame
-
+        if not _is_reference(each):
             made = sources_from_frame(name, each, **options)
             materials.datasets[made[0].dataset] = made
             materials.sources |= {source.name: source for source in made}
-            names += [source.name for source in made]
-    return _distinct(names, "cognitive-sources")
+            sources |= dict.fromkeys(source.name for source in made)
+        elif is_source_name(materials.home, each):
+            others = options.copy()
+            features = others.pop("features", None)
+            sources |= dict.fromkeys(resolve_source(materials.home, each, **others), features)
+        else:
+            sources |= dict.fromkeys(resolve_source(materials.home, each, **options))
+    if not sources:
+        raise CognivalError("There are no cognitive sources to evaluate.")
+    return sources
 
 
 def _named(given: Any, stem: str) -> list[tuple[str, Any]]:
-    """One thing, a list, or a dict by name. An object without a name is numbered; a reference brings its own."""
+    """One thing, a list, or a dict by name. Objects without names are numbered; a reference has its own."""
     if isinstance(given, Mapping) and given and _is_whole(next(iter(given.values()))):
         return [(str(name), each) for name, each in given.items()]
     things = list(given) if isinstance(given, list | tuple) else [given]
@@ -116,10 +115,6 @@ def _named(given: Any, stem: str) -> list[tuple[str, Any]]:
         ("" if _is_reference(each) else f"{stem}{number if len(things) > 1 else ''}", each)
         for number, each in enumerate(things, 1)
     ]
-
-
-def _given_names(given: Any) -> list[str]:
-    return [each for _, each in _named(given, "") if isinstance(each, str)]
 
 
 def _is_reference(thing: Any) -> bool:
@@ -130,9 +125,3 @@ def _is_whole(thing: Any) -> bool:
     """A whole embedding or table, as opposed to one word's vector."""
     is_table_or_keyed_vectors = hasattr(thing, "columns") or hasattr(thing, "key_to_index")
     return _is_reference(thing) or isinstance(thing, Mapping) or is_table_or_keyed_vectors
-
-
-def _distinct(names: list[str], kind: str) -> list[str]:
-    if not names:
-        raise CognivalError(f"There are no {kind} to evaluate.")
-    return list(dict.fromkeys(names))

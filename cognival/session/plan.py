@@ -1,4 +1,4 @@
-"""From a configuration to hypotheses and the fits that they need. Every input is checked here, before any job."""
+"""From a configuration to hypotheses and their fits. Every input is checked here, before any job."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -183,7 +183,7 @@ class Plan:
                 (self._keep(vectors.values[i : i + 1]), (n,)) for i, n in enumerate(vectors.layers)
             ]
         if vectors.layers and len(vectors.layers) > 1 and self.config.protocol == "paper":
-            # The paper chose no layer. Its BERT vectors came from bert-as-service, which gives the last but one.
+            # The paper chose no layer. It used bert-as-service, whose default is the last but one.
             return vectors, [(self._keep(vectors.values[-2:-1]), vectors.layers[-2:-1])]
         return vectors, [(self._keep(vectors.values), vectors.layers)]
 
@@ -225,7 +225,8 @@ class Plan:
         )
         if count:
             # The paper's baselines have a vector for every word, so they are fitted on all of them.
-            first = fits(0, scored if calibrated else measured, None)
+            # Where words recur, even random vectors add to the controls, so the gain needs baselines too.
+            first = fits(0, scored if calibrated else measured, controls if source.groups else None)
             hypothesis.baselines = self._once(
                 ("baselines", first[0], count),
                 lambda: [[replace(fit, vectors=seed) for fit in first] for seed in baseline_seeds(count)],
@@ -242,7 +243,7 @@ class Plan:
         if result.words < needed:
             return f"only {result.words} words have a value and a vector; {needed} are needed"
         if result.groups < folds and not paper:
-            return f"its {result.groups} groups of words cannot fill {folds} folds; lower folds= or use finer groups"
+            return f"{result.groups} groups cannot fill {folds} folds; lower folds= or use finer groups"
         return None
 
     def _target(self, source: Source, columns: list[str]) -> tuple[str, np.ndarray]:

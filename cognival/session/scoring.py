@@ -13,7 +13,7 @@ from cognival.session.materials import Materials, aligned
 from cognival.session.plan import Hypothesis
 from cognival.stats.ceiling import noise_ceiling
 from cognival.stats.estimates import ratio_estimate
-from cognival.stats.hypothesis import PROTOCOL_TESTS
+from cognival.stats.hypothesis import PROTOCOL_TESTS, gain_test
 
 DEFAULT_TEST: Test = "Wilcoxon"
 PER_OUTPUT = ("output_error", "output_mean_error")
@@ -39,6 +39,8 @@ class Scorer:
                 arrays[name] = values.sum(0) / len(rows)
             elif name != "pairs":
                 arrays[name] = values[order]
+        if hypothesis.source.groups:
+            arrays["type"] = hypothesis.rows.types[rows]
         arrays |= self._baseline_errors(hypothesis, rows)
 
         result = _summarise(hypothesis.result, arrays)
@@ -53,20 +55,17 @@ class Scorer:
         return result, Record(arrays, details)
 
     def _baseline_errors(self, hypothesis: Hypothesis, rows: np.ndarray) -> dict[str, np.ndarray]:
-        """The baselines' mean errors on the embedding's rows, and each baseline's own MSE."""
+        """The baselines' mean errors on the embedding's rows."""
         if not hypothesis.baselines:
             return {}
         own_rows = self._arrays[hypothesis.baselines[0][0].layout][0]
         order = np.argsort(own_rows)
         place = order[np.searchsorted(own_rows, rows, sorter=order)]
         baselines = [join([self._load(fit) for fit in fits]).arrays for fits in hypothesis.baselines]
-        squared, absolute = (
-            np.stack([each[name][place] for each in baselines]) for name in ("error", "absolute_error")
-        )
         return {
-            "baseline_error": squared.mean(0),
-            "baseline_absolute_error": absolute.mean(0),
-            "each_baseline_mse": squared.mean(1),
+            f"baseline_{name}": np.mean([each[name][place] for each in baselines], axis=0)
+            for name in ("error", "absolute_error", "combined_error")
+            if name in baselines[0]
         }
 
     def _ceiling(self, hypothesis: Hypothesis, rows: np.ndarray) -> float | None:
@@ -108,12 +107,9 @@ def _summarise(named: Result, arrays: dict[str, np.ndarray]) -> Result:
         result.test = DEFAULT_TEST
         result.p_value, result.beats_baseline = PROTOCOL_TESTS[result.protocol](arrays, DEFAULT_TEST)
     if "control_error" in arrays:
-        gain = ratio_estimate(arrays["control_error"] - arrays["combined_error"], mean_error, groups)
-        result.control_r2, result.r2_gain, result.gain_p_value = (
-            r2(arrays["control_error"]),
-            gain.value,
-            gain.p_value(),
-        )
+        result.control_r2 = r2(arrays["control_error"])
+        result.r2_gain = r2(arrays["combined_error"]) - result.control_r2
+        result.gain_p_value = gain_test(arrays)
     return result
 
 

@@ -13,15 +13,31 @@ Errors = Mapping[str, np.ndarray]
 
 
 def calibrated_test(errors: Errors, test: Test) -> tuple[float, bool]:
-    """The p-value for beating both the baselines and the training mean, and whether the baselines did worse."""
-    error, mean_error, groups = errors["error"], errors["mean_error"], errors["group"]
-    lead = group_sums(errors["baseline_error"] - error, groups)
-    against_mean = ratio_estimate(mean_error - error, mean_error, groups).p_value()
-    return max(paired_p(lead, test), against_mean), bool(lead.sum() > 0)
+    """The p-value for beating both the baselines and the training mean, and whether it led the baselines."""
+    lead = group_sums(errors["baseline_error"] - errors["error"], errors["group"])
+    p_values = [paired_p(lead, test), _t_test(errors, "error", "mean_error", "group")]
+    if "type" in errors:
+        # In running text, a vector that happens to suit "the" helps in every sentence, but is one success.
+        p_values.append(_t_test(errors, "error", "baseline_error", "type"))
+    return max(p_values), bool(lead.sum() > 0)
+
+
+def gain_test(errors: Errors) -> float:
+    """Does the embedding add to the controls? Where words recur, it must add more than random vectors do."""
+    p_values = [_t_test(errors, "combined_error", "control_error", "group")]
+    if "baseline_combined_error" in errors:
+        p_values += [
+            _t_test(errors, "combined_error", "baseline_combined_error", by) for by in ("group", "type")
+        ]
+    return max(p_values)
+
+
+def _t_test(errors: Errors, own: str, rival: str, by: str) -> float:
+    return ratio_estimate(errors[rival] - errors[own], errors["mean_error"], errors[by]).p_value()
 
 
 def paper_test(errors: Errors, test: Test) -> tuple[float, bool]:
-    """The two-sided p-value on absolute errors, and whether the test and the MSE both favour the embedding."""
+    """The two-sided p-value on absolute errors, and whether both test and MSE favour the embedding."""
     lead = errors["baseline_absolute_error"] - errors["absolute_error"]
     better = errors["error"].sum() < errors["baseline_error"].sum() and paired_p(lead, test) < 0.5
     return paired_p(lead, test, two_sided=True), bool(better)

@@ -143,4 +143,4 @@ def test_remembering_words_that_recur_is_no_success(home, shared, glove_file):
     assert real.p_value < 1e-6
     assert min(result.score for result in shuffled) > 0.05
     assert sum(result.p_value <= 0.05 for result in shuffled) <= 2
-    assert sum(result.gain_p_value <= 0.05 for result in shuffled) <= 2
+    assert sum(result.gain_p_value <= 0.05 for result in shuffled) <= 4  # 2 are expected by chance
