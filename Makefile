@@ -1,0 +1,51 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.txt
+# These variables pin OpenBLAS to an older kernel. Both sides of a benchmark run without them.
+BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
+
+.PHONY: demo test lint wheel-check bench bench-all calibration docs tutorial
+
+demo: .venv/installed
+	$(BIN)/cognival demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+wheel-check: .venv/installed-dev
+	bash .ci/wheel-check
+
+bench: .venv/installed-dev
+	$(BENCH) benchmarks.engine
+	$(BENCH) benchmarks.latency
+
+bench-all: bench
+	for name in growth import_vectors import_sources extraction report tasks model_tasks; do \
+		$(BENCH) benchmarks.$$name || exit; \
+	done
+
+calibration: .venv/installed-dev
+	$(BENCH) benchmarks.calibration
+
+docs: .venv/installed-dev
+	$(BIN)/python -m cognival.commands.reference > docs/commands.md
+
+tutorial: .venv/installed-dev
+	$(BIN)/python docs/build_tutorial.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml requirements.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml requirements.txt | $(BIN)/python
+	$(INSTALL) --editable '.[dev]'
+	touch $@ .venv/installed
