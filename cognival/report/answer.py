@@ -53,7 +53,7 @@ def _sentences(findings: Findings, contest: Contest) -> list[str]:
         sentences.append(f"But {most.embedding} {_verdict(findings, most)}.")
     elif never:
         sentences.append(f"No result is significant for {listed(never, 4, 'or')}.")
-    if leader.control_r2 is not None:
+    if leader.control_r2 is not None and contest.on_own_items:
         sentences.append(f"The controls alone reach an R² of {findings.number(leader.control_r2)}.")
     return sentences
 
@@ -109,13 +109,11 @@ def _leaderboard(findings: Findings) -> list[Block]:
         "embedding": "Embedding",
         "score": metrics[0] if len(metrics) == 1 else "Score",
         "score_low": INTERVAL,
-        "coverage": "Coverage",
         "significance": "Significant",
+        "coverage": "Coverage",
         "tied_with": "Not significantly different from",
     }
-    caption = "Leaderboard" + " over the modalities of this report" * bool(findings.overall)
-    caption += (
-        ". Ranked embeddings are scored on the items that they all share, and each data set counts once. "
-        "Coverage is the share of a source's items that an embedding could score."
-    )
+    caption = "Leaderboard" + " over the modalities of this report" * bool(findings.overall) + "."
+    caption += " Ranked embeddings are scored on the items that they all share." * (len(rows) > 1)
+    caption += " Each data set counts once. Coverage is the share of items that an embedding could score."
     return [Table("leaderboard", caption, headings, rows)]

@@ -37,7 +37,7 @@ STYLE: dict[Any, Any] = {
     "axes.edgecolor": GREY,
     "axes.titlesize": 8,
     "axes.titley": 1.0,
-    "axes.formatter.limits": (-4, 6),
+    "axes.formatter.limits": (-4, 5),
     "axes.formatter.useoffset": False,
     "xtick.labelsize": 8,
     "ytick.labelsize": 8,

@@ -29,8 +29,6 @@ from cognival.session.ranking import Standing
 ROW_INCHES = 0.23
 TITLE_LETTERS = 28
 NAMED_OUTPUTS = 12
-FAR_BELOW_ZERO = -10
-"""Under the paper protocol an R² can be -1,000. Below this, the axis turns logarithmic."""
 
 
 class Series(NamedTuple):
@@ -63,7 +61,6 @@ def standings_chart(standings: Sequence[Standing], metric: str) -> Figure:
             entries.append((name, marks))
     if standings[0].metric == "r2":
         entries.append(("Training mean", axes.axvline(0, color=INK, linewidth=0.8, linestyle="--")))
-        _suit_far_values(axes)
     name_rows(axes, [standing.embedding for standing in standings])
     beside = axes.get_yaxis_transform()
     for row, standing in enumerate(standings):
@@ -117,7 +114,6 @@ def strips(
         ]
         axes.plot(*zip(*dots, strict=True), "o", color=BLUE, markersize=3.5, alpha=0.6, markeredgewidth=0)
         axes.axvline(0, color=INK, linewidth=0.8, linestyle="--")
-        _suit_far_values(axes)
         _guide_lines(axes, len(systems))
         name_rows(axes, systems, shown=place % 2 == 0)
         axes.set(title=label(title, 34), xlabel=label(metric))
@@ -203,12 +199,3 @@ def _title(text: str) -> str:
 
 def _guide_lines(axes: Axes, rows: int) -> None:
     axes.hlines(range(rows), 0, 1, color=FAINT, linewidth=0.6, zorder=0, transform=axes.get_yaxis_transform())
-
-
-def _suit_far_values(axes: Axes) -> None:
-    if axes.dataLim.x0 < FAR_BELOW_ZERO:
-        decades = int(np.log10(-axes.dataLim.x0))
-        axes.set_xscale("symlog", linthresh=1, linscale=max(1, decades / 3))
-        ticks = [0, *(-(10.0**power) for power in range(decades, -1, -(decades // 3 + 1)))]
-        axes.set_xticks(ticks, [f"{tick:g}".replace("-", "−") for tick in ticks])
-        axes.minorticks_off()

@@ -11,7 +11,7 @@ from cognival.report.findings import Contest, Findings, merged, place_name
 from cognival.report.model import INTERVAL, Block, Figure, Section, Table
 from cognival.scores import Record, Result
 from cognival.session.exports import output_r2
-from cognival.session.ranking import grouped
+from cognival.session.ranking import Standing, grouped
 
 LISTED = 10
 """How many of the best, and of the worst, a table lists."""
@@ -33,7 +33,7 @@ def closer_section(findings: Findings) -> Section:
 
 def _layers(contest: Contest) -> Iterator[Block]:
     standings = {standing.embedding: standing for standing in contest.standings}
-    sweeps = defaultdict(dict)
+    sweeps: dict[str, dict[int, Standing]] = defaultdict(dict)
     for result in contest.results:
         if result.sweep and result.layer is not None and result.system in standings:
             sweeps[result.embedding][result.layer] = standings[result.system]
@@ -122,6 +122,7 @@ def _predictions(findings: Findings, contest: Contest, results: list[Result]) ->
         for result, own in examples
     ]
     caption = f"{contest.title}: held-out predictions by {contest.systems[0]}, a dot for each word."
+    caption += " Perfect ones would lie on the dashed line."
     yield Figure(f"{contest.name}-predictions", caption + _choice(results) + means, charts.scatters(pairs))
 
     result, record = examples[0]

@@ -31,7 +31,7 @@ def details_section(findings: Findings, merge: bool, with_features: bool) -> Sec
     if rows := [_row(result) for result in findings.results if not result.record]:
         table = Table("problems", "Hypotheses without a score.", NAMES | {"problem": "Cause"}, rows)
         sections.insert(0, Section("Not scored", [table]))
-    return Section("Details", sections, wide=True)
+    return Section("Details", sections, wide=findings.protocol != "task")
 
 
 def _tables(contest: Contest, merge: bool, with_features: bool) -> Iterator[Block]:

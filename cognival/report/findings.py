@@ -35,6 +35,14 @@ class Contest:
     def metric(self) -> str:
         return metric_name(self.results[0].metric)
 
+    @property
+    def on_own_items(self) -> bool:
+        """Whether ranking left out no item. Only then is a score on the same items as its references."""
+        own = {
+            sum(each.words for each in system) for system in grouped(self.results, lambda each: each.system)
+        }
+        return not self.comparisons or own == {self.comparisons[0].words}
+
     @cached_property
     def systems(self) -> list[str]:
         """Best first."""
@@ -98,7 +106,7 @@ class Findings:
 
 
 def metric_name(metric: str) -> str:
-    return "R²" if metric == "r2" else metric.replace("_", " ")
+    return {"r2": "R²", "spearman": "Spearman's ρ"}.get(metric, metric)
 
 
 def panel_name(result: Result) -> str:

@@ -31,7 +31,7 @@ def curves_section(findings: Findings) -> Section:
 
 
 def _curves(findings: Findings, contest: Contest) -> Iterator[Block]:
-    curves = []
+    curves: list[tuple[str, list[Row]]] = []
     for result in sorted(contest.results, key=lambda result: contest.systems.index(result.system)):
         if folds := [fold for fold in findings.run.record(result).details.get("folds", []) if "loss" in fold]:
             if len(curves) == MOST_CURVES:
@@ -54,7 +54,7 @@ def runs_section(findings: Findings) -> Section:
     sections = []
     for contest in findings.contests:
         key = contest.results[0].modality, contest.results[0].metric
-        rows = [
+        rows: list[Row] = [
             merged(own) | {"run": number, "protocol": own[0].protocol}
             for number, results in runs.items()
             for own in grouped(

@@ -30,7 +30,7 @@ def methods_section(findings: Findings) -> Section:
     if not scored:
         return Section("Methods", [])
     if findings.protocol == "task":
-        paragraphs = [_task(findings, scored), _ranking(findings)]
+        paragraphs = [[*_task(findings, scored)], [*_ranking(findings)]]
     else:
         details = findings.fittings
         fitting = _paper if findings.protocol == "paper" else _calibrated
@@ -134,8 +134,10 @@ def _task(findings: Findings, scored: list[Result]) -> Iterator[str]:
 
 
 def _ranking(findings: Findings) -> Iterator[str]:
-    yield "Intervals are 95% t intervals over groups of items, by the delta method."
-    yield "A summary score is the mean over data sets of the mean over their features and participants."
+    yield (
+        "A summary score is the mean over data sets of the mean over their features and participants. "
+        "Its interval is a 95% t interval over groups of items, by the delta method."
+    )
     if any(contest.comparisons for contest in findings.contests):
         yield (
             "Embeddings were compared on the items that they all share, by two-sided paired t-tests. "

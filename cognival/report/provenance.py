@@ -18,7 +18,7 @@ def references_section(findings: Findings) -> Section:
     cited: dict[str, dict[str, None]] = defaultdict(dict)
     if findings.protocol != "task":
         cited[METHOD]["The original method"] = None
-    unknown = {}
+    unknown: dict[str, None] = {}
     for name, about in _credits(findings):
         if citation := about.get("citation"):
             licence = f" Licence: {about['licence']}." if about.get("licence") else ""
@@ -29,9 +29,7 @@ def references_section(findings: Findings) -> Section:
     if cited:
         blocks.append(Bullets([(listed(list(names), 20), citation) for citation, names in cited.items()]))
     if unknown:
-        blocks.append(
-            Paragraph(f"No citation is on record for {listed(list(unknown), 20)}: please add yours.")
-        )
+        blocks.append(Paragraph(f"No citation is on record for {listed(list(unknown), 20)}."))
     return Section("References", blocks)
 
 
@@ -43,6 +41,8 @@ def repeat_section(findings: Findings) -> Section:
     }
     settings |= run.settings.get("parameters", {})
     settings |= msgspec.structs.asdict(findings.criteria)
+    if findings.protocol == "task":
+        del settings["test"]  # A task has only its own.
     settings |= {f"{name} version": version for name, version in run.provenance["versions"].items()}
     settings["baseline seeds"] = (
         sorted({seed for each in findings.fittings for seed in each["baseline_seeds"]}) or None

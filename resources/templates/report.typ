@@ -66,9 +66,9 @@
   } else if item.kind == "figure" {
     figure(fitted-chart(item.svg), kind: image, caption: breakable(item.caption))
   } else if item.kind == "table" {
-    let long = item.rows.len() > 13 or item.columns.any(column => column.wraps)
+    let long = item.rows.len() > 13 or item.rows.flatten().map(str.len).sum(default: 0) > 1500
     show figure: set block(breakable: long)
-    figure(fitted-table(item), kind: table, caption: breakable(item.caption))
+    figure(block(width: 100%, align(left, fitted-table(item))), kind: table, caption: breakable(item.caption))
   } else {
     let body = heading(level: level, item.title) + item.blocks.map(each => lay-out(each, level + 1)).join()
     if item.wide { page(flipped: true, body) } else { body }

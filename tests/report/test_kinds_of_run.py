@@ -110,7 +110,7 @@ def test_a_task_where_lower_is_better(home, read_page):
         home, "tasks", scored, {"task": "responses", "parameters": {"data": "/private/me/trog.csv"}}
     )
     page = read_page(Results(run).report(pdf=True))
-    assert "near has the lowest mean d kl" in page.text
+    assert "near has the lowest mean_d_kl" in page.text
     assert "It significantly beats the baseline. No result is significant for far." in page.text
     assert "The makers of the data" in page.text
     assert page.tables["responses-measures"][0]["value"] == "2.5"

@@ -95,3 +95,14 @@ def test_options_reach_the_verdicts_the_tables_and_the_methods(evaluate, cli, re
 @pytest.mark.parametrize("p_value", [1e-300, 9.85e-47, 4e-4, 0.04])
 def test_a_small_p_value_never_prints_as_zero(p_value, precision):
     assert float(format_cell("p_value", p_value, precision).lstrip("<")) > 0
+
+
+def test_a_score_on_shared_words_is_not_set_against_controls_on_others(study, evaluate, vectors, read_page):
+    text = read_page(study["html"]).text
+    assert f"The controls alone reach an R² of {study['aggregate'][0]['control_r2']:z.3f}" in text
+    assert "references are on all its own items" not in text
+
+    fewer = dict(list(vectors["half"].items())[:85])
+    text = read_page(evaluate({"good": vectors["good"], "fewer": fewer}).report()).text
+    assert "The controls alone" not in text
+    assert "references are on all its own items" in text

@@ -22,7 +22,7 @@ AWKWARD = [
     "привет",
     "blåbærgrød",
     "a_b&c%",
-    "\\emph{x}",
+    "\\emph{q}",
     "[x]*",
 ]
 
@@ -81,7 +81,7 @@ def test_in_latex(page):
     }
     assert words >= {
         *(r"\textless{}script\textgreater{}", r"\textless{}/s\textgreater{}", r"\#import", r"\$x\$", "=1+1"),
-        *("привет", "blåbærgrød", r"a\_b\&c\%", r"\textbackslash{}emph\{x\}", "{[}x{]}{*}"),
+        *("привет", "blåbærgrød", r"a\_b\&c\%", r"\textbackslash{}emph\{q\}", "{[}x{]}{*}"),
     }
     assert escape("a---b") == "a-{}-{}-b"
 
