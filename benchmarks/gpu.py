@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 
 from cognival.regression.trainer import Lesson, Recipe, in_stacks
 
@@ -46,6 +47,8 @@ def main():
     arguments = parser.parse_args()
     if arguments.device == "cuda" and not torch.cuda.is_available():
         parser.error("there is no CUDA GPU")
+    torch.set_num_threads(1)
+    threadpool_limits(1)
     generator = np.random.default_rng(0)
     x, y = generator.normal(size=(2 * ROWS, INPUTS)) / 2, generator.random((2 * ROWS, OUTPUTS))
     lessons = [Lesson(x, y, np.arange(ROWS), np.arange(ROWS, 2 * ROWS), (0, number)) for number in range(15)]
