@@ -153,8 +153,8 @@ def output_scores(scores: Sequence[tuple[str, Sequence[str], np.ndarray]]) -> Fi
 
 
 @chart
-def lines(series: Mapping[str, Mapping[str, Series]], across: str) -> Figure:
-    """A panel for each measure, with a line for each name."""
+def lines(series: Mapping[str, Mapping[str, Series]], across: str, share: str = "") -> Figure:
+    """A panel for each measure, with a line for each name. The measure `share` runs from 0 to 1."""
     figure, all_axes = panels(len(series), (1.45, 1.45) if len(series) > 1 else (4.2, 2.2), gap=(0.7, 0.95))
     names = list(dict.fromkeys(name for own in series.values() for name in own))
     entries: dict[str, Artist] = {}
@@ -165,6 +165,8 @@ def lines(series: Mapping[str, Mapping[str, Series]], across: str) -> Figure:
             if line.low:
                 low, high = np.array([line.low, line.high], float)
                 axes.fill_between(line.x, low, high, color=style["color"], alpha=0.15, linewidth=0)
+        if measure == share:
+            axes.set_ylim(-0.05, 1.05)
         axes.xaxis.set_major_locator(MaxNLocator(5 if len(series) > 1 else 13, integer=True, min_n_ticks=1))
         axes.set(xlabel=across, **{"title" if len(series) > 1 else "ylabel": label(measure, TITLE_LETTERS)})
     legend_below(figure, list(entries.items()))

@@ -59,12 +59,12 @@ def _pair(
         "coverage": "Coverage",
         "score": contest.metric,
         "score_low": INTERVAL,
-        "mse": "MSE",
-        "mse_sd": "SD over folds",
-        "two_vs_two": "2 vs 2",
         "p_value": "p",
         "p_adjusted": "Adjusted p",
         "significance" if suffix else "significant": "Significant",
+        "mse": "MSE",
+        "mse_sd": "SD over folds",
+        "two_vs_two": "2 vs 2",
     }
     yield Table(f"{contest.name}-embeddings{suffix}", f"{contest.title}, embeddings: {what}.", headings, rows)
     headings = names | {"baseline_score": f"Baseline {contest.metric}"} | REFERENCES

@@ -14,6 +14,8 @@ from cognival.session.runs import Run
 from cognival.session.verdicts import Criteria
 
 TITLES = {"reading-time": "Reading time", "eeg": "EEG", "meg": "MEG", "fmri": "fMRI", ALL: "All modalities"}
+FEATURE_LETTERS = 40
+"""A merged row with a longer list of features names only the first."""
 AVERAGED = (
     *("coverage", "score", "baseline_score", "mse", "mse_sd", "mean_mse", "baseline_mse"),
     *("control_r2", "r2_gain", "ceiling_r2", "two_vs_two"),
@@ -121,10 +123,11 @@ def place_name(source: str, feature: str) -> str:
 def merged(results: Sequence[Result]) -> dict[str, Any]:
     """One row for several hypotheses: means and a count. A mean of p-values or bounds would mean nothing."""
     verdicts = [result.significant for result in results if result.significant is not None]
+    features = list(dict.fromkeys(result.feature for result in results))
     return {name: complete_mean([getattr(result, name) for result in results]) for name in AVERAGED} | {
         "embedding": results[0].system,
         "source": panel_name(results[0]),
-        "feature": list(dict.fromkeys(result.feature for result in results)),
+        "feature": listed(features, 8 if len(", ".join(features)) <= FEATURE_LETTERS else 2),
         "hypotheses": len(results),
         "significance": f"{sum(verdicts)}/{len(verdicts)}" if verdicts else None,
         "share_significant": sum(verdicts) / len(verdicts) if verdicts else None,

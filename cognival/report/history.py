@@ -109,6 +109,10 @@ def _across_runs(contest: Contest, rows: list[Row]) -> list[Block]:
     which = f" for the {MOST_LINES} best embeddings" * (len(contest.systems) > MOST_LINES)
     name = f"{contest.name}-runs"
     return [
-        Figure(name, f"{contest.title}: key figures by run{which}.", charts.lines(series, "Run")),
+        Figure(
+            name,
+            f"{contest.title}: key figures by run{which}.",
+            charts.lines(series, "Run", measures["share_significant"]),
+        ),
         Table(name, caption, headings, rows),
     ]

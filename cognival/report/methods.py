@@ -115,6 +115,11 @@ def _testing(findings: Findings, scored: list[Result], details: list[Details]) -
             f"tests on squared errors: a {test} against the baselines' mean error, and a t-test against the "
             "training mean."
         )
+        if any(result.grouping == "text" for result in scored):
+            yield (
+                "In running text it is the largest of three: the third is a t-test against the baselines "
+                "in which each word type is one observation."
+            )
     if any(result.p_value is None for result in scored):
         yield "Experiments without baselines were not tested."
     yield _level(findings, "each embedding's hypotheses in one modality")

@@ -86,6 +86,14 @@ def test_participants_electrodes_and_words(evaluate, gaze, read_page):
     assert best in page.figures["eeg-predictions"]
 
 
+def test_the_methods_follow_the_kind_of_source(study, evaluate, gaze, read_page):
+    tokens = gaze.assign(sentence=gaze.index // 5, place=gaze.index % 5)
+    text = read_page(evaluate(table=tokens, group_column="sentence", position_column="place").report()).text
+    for phrase in ("one sentence or text", "length, frequency and position", "each word type is one"):
+        assert phrase in text
+        assert phrase not in read_page(study["html"]).text
+
+
 def test_a_sweep_is_drawn_by_layer(evaluate, read_page):
     run = evaluate(["noise", "good"]).run
     layers = [
@@ -116,3 +124,17 @@ def test_a_task_where_lower_is_better(home, read_page):
     assert page.tables["responses-measures"][0]["value"] == "2.5"
     assert {"setting": "data", "value": "trog.csv"} in page.tables["settings"]
     assert "R²" not in page.text
+
+
+def test_modalities_are_ranked_together_and_can_be_chosen(evaluate, read_page):
+    run = evaluate(["noise", "good"]).run
+    mixed = [structs.replace(each, modality="eeg") if each.feature == "TRT" else each for each in run.results]
+    results = Results(replace(run, results=mixed))
+    page = read_page(results.report())
+    assert "All modalities. good has the highest R²" in page.text
+    assert [row["significance"] for row in page.tables["leaderboard"]] == ["2/3", "0/3"]
+    assert {"eeg-scores", "eye-tracking-scores", "all-modalities-scores"} <= set(page.figures)
+
+    page = read_page(results.report(modalities="eeg"))
+    assert [row["significance"] for row in page.tables["leaderboard"]] == ["1/1", "0/1"]
+    assert "Eye-tracking" not in page.text
