@@ -237,3 +237,48 @@ def test_two_versus_two_and_scores_for_each_output(study):
     assert outputs.r2["e3"] > 0.85 > 0.05 > outputs.r2["useless"]
     assert np.isnan(outputs.r2["flat"])
     assert outputs.mse.mean() == pytest.approx(results[0]["mse"])
+
+
+def test_drift_through_a_story_is_not_credited_to_vectors_that_drift_too(home, make_study):
+    study = make_study(words=600)
+    walks = study.table(**{f"f{n}": study.noise().cumsum() + study.noise() for n in range(60)})
+    drifting = (np.linspace(0, 3, 600)[:, None] + study.noise(2))[None]
+    frame = run_given(home, drifting, walks, {"story_order": True}).to_frame()
+    assert (frame.r2 > 0.1).sum() > 20
+    assert (frame.p_value < 0.05).sum() <= 3
+    real = study.table(TRT=study.noise().cumsum() / 10 + 2 * study.x[:, 0])
+    assert run_given(home, study.x[None], real, {"story_order": True})[0]["significant"]
+
+
+def test_the_overall_ranking_does_not_depend_on_the_order_of_embeddings(cli, study, tmp_path):
+    line = study.write(tmp_path).split()
+    first = f"evaluate {line[0]},lexical {line[1]} modality=eye-tracking layers=[] configuration=s"
+    second = f"evaluate embeddings=lexical,vectors {line[1]} modality=eeg layers=[] configuration=s"
+    assert cli(f"{first}\n{second}\nrun").status == 0
+    rows = cli("aggregate format=json").json
+    overall = {row["embedding"]: row["r2"] for row in rows if row["modality"] == "all"}
+    assert overall == pytest.approx({row["embedding"]: row["r2"] for row in rows[:2]})
+
+
+def test_a_ranking_on_few_shared_words_says_so(study, caplog):
+    results = cognival.evaluate({"all": study.vectors, "few": study.embedding(study.x[:20])}, study.table(), **RIDGE)
+    assert results.aggregate().words.tolist() == [20, 20]
+    assert "only 10% of the words" in caplog.text
+
+
+def test_a_test_that_cannot_pass_says_so(cli, study, tmp_path):
+    text, place = np.divmod(np.arange(200), 40)
+    table = study.table(TRT=study.x[:, 0] + 0.01 * study.noise(), text=text, place=place)
+    outcome = cli(f"evaluate {study.write(tmp_path, table)} group-column=text position-column=place layers=[]")
+    assert "lowest p-value that the Wilcoxon test can give on 5 groups" in outcome.err
+    assert cli("significance test=t-test format=json").json[0]["significant"]
+
+
+def test_objects_in_memory_follow_a_stored_configuration_and_keep_their_names(cli, study):
+    cli("config open mine folds=3 seed=7")
+    embeddings = {"lexical": study.vectors, "base": "lexical", "control": "shuffled:lexical"}
+    results = cognival.evaluate(embeddings, study.table(), configuration="mine", **RIDGE)
+    assert (results.run.settings["folds"], results.run.settings["seed"]) == (3, 7)
+    assert [row["r2"] > 0.3 for row in results] == [True, False, False]
+    with pytest.raises(cognival.CognivalError, match="DataFrame"):
+        cognival.evaluate("lexical", None)

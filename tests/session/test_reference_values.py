@@ -144,3 +144,24 @@ def test_remembering_words_that_recur_is_no_success(home, shared, glove_file):
     assert min(result.score for result in shuffled) > 0.05
     assert sum(result.p_value <= 0.05 for result in shuffled) <= 2
     assert sum(result.gain_p_value <= 0.05 for result in shuffled) <= 4  # 2 are expected by chance
+
+
+def test_two_shuffles_in_running_text_are_rarely_told_apart(home, shared, glove_file):
+    glove = load_embedding(home, resolve_embedding(home, str(glove_file)))
+    embeddings = {f"shuffle-{seed}": Shuffled(glove, seed) for seed in range(60)}
+    reading = {"modality": "eye-tracking", "text_column": "sentence", "position_column": "context_length"}
+    sources = resolve_source(home, shared / "ucl-devarda/all_measures.csv", features=["RTfirstpass"], **reading)
+    config = Config()
+    config.set_experiments(list(embeddings), sources, {"layers": [], "baselines": False})
+    results = cognival.Results(run_config(Materials(home, embeddings), "calibration", config))
+    p_values = [results.compare(f"shuffle-{n}", f"shuffle-{n + 1}").p_value[0] for n in range(0, 60, 2)]
+    assert sum(p_value < 0.01 for p_value in p_values) <= 1
+
+
+def test_correlations_are_compared_on_the_same_pairs(shared, glove_file):
+    glove = pd.read_csv(glove_file, sep=" ", quoting=3, keep_default_na=False, index_col=0, header=None)
+    pairs = shared / "tasks/word-similarity/EN-SIMLEX-999.txt"
+    results = cognival.task("similarity", pairs=pairs, embeddings={"whole": glove, "third": glove[::3]})
+    (row,) = results.compare().to_dict("records")
+    assert row["score_a"] == row["score_b"] == pytest.approx(results[1]["spearman"])
+    assert row["p_value"] == 1

@@ -96,7 +96,7 @@ def test_a_cut_cache_file_is_computed_again(cli, study, tmp_path, home):
 
 def test_each_setting_changes_the_key():
     settings = Settings("paper", 5, 42, ((3,),), ("relu",), (128,), (100,), 3, 0.2, "cpu")
-    fit = Fit("vectors", 6, "target", "layout", "controls", (0, 1), settings)
+    fit = Fit("vectors", 6, "target", "layout", "controls", (0, 1), True, settings)
 
     def changed(value):
         return value + value

@@ -110,7 +110,7 @@ def test_stored_scores_give_the_reference_counts(shared, task, tmp_path):
 def test_partitions_count_alike_and_an_image_is_one_observation(task, tmp_path):
     save_items(tmp_path / "set" / "large.json", [(f"{n // 5}.png", "a b", "a b c") for n in range(20)])
     save_items(tmp_path / "set" / "small.json", [("0.png", "a b", "a c"), ("9.png", "a b c", "a b")])
-    lines = [f"large,{n},{int(n < 15)},0" for n in range(20)] + ["small,0,0,1", "small,1,2,2"]
+    lines = [f"large,{n},{int(n < 15)},0" for n in range(20)] + ["Small,0.0,0,1", "small,1,2,2"]
     (tmp_path / "theirs.csv").write_text("\n".join(["partition,id,score_pos,score_neg", *lines]))
     (row,) = task("forced-choice", items=tmp_path / "set", scores=tmp_path / "theirs.csv").json
     assert (row["accuracy"], row["shorter_text"], row["groups"]) == pytest.approx((0.375, 0.625, 5))
@@ -276,7 +276,7 @@ def test_negatives_are_sampled_checked_and_given_up_on(tiny_model, task, items, 
     common = {"items": items, "model": f"hf:{tiny_model('gpt2')}"}
     assert "2 got none" in task("negatives-generate", output=tmp_path / "new", candidates=3, **common).err
     made = [(item.id, item.negative_caption) for item in read_items(tmp_path / "new")]
-    assert made == [("0.0", "a pink circle"), ("0.1", "a grey circle")]
+    assert made == [("0#0", "a pink circle"), ("0#1", "a grey circle")]
     assert "1 of 3" in task("negatives-check", output=tmp_path / "checked", **common).err
     assert [item.id for item in read_items(tmp_path / "checked")] == ["0", "1"]
     assert "being read" in task("negatives-check", output=items.parent, **common).err

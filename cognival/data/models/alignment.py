@@ -47,12 +47,11 @@ def align(reader: Reader, spans: Sequence[Span], *, with_space: bool = False) ->
         some = texts[begin : begin + TEXTS_AT_ONCE]
         encoded = reader.encode(some)
         for text, ids, offsets in zip(some, encoded["input_ids"], encoded["offset_mapping"], strict=True):
-            rows = np.array(rows_of[text])
-            start, end = np.array([spans[row][1:] for row in rows_of[text]]).T
+            rows, start, end = np.array([(row, *spans[row][1:]) for row in rows_of[text]]).T
             token_start, token_end = np.array(offsets, int).reshape(-1, 2).T
             first = np.searchsorted(token_end, start, side="right")
             last = np.searchsorted(token_start, end)
-            known = np.cumsum([0, *(token != unknown and token not in spaces for token in ids)])
+            known: np.ndarray = np.cumsum([0, *(token != unknown and token not in spaces for token in ids)])
             found = (known[last] > known[first]) & (end > start)
             if with_space:
                 first -= np.array([False, *(token in spaces for token in ids)])[first]

@@ -84,11 +84,12 @@ def _speed_up(network: Any) -> None:
     """The same float32 arithmetic by faster routes: oneDNN's product is twice as fast as torch's on AMD."""
     onednn = torch.backends.mkldnn.is_available() and "AVX" in torch.backends.cpu.get_cpu_capability()
     for module in network.modules():
-        if type(module) is NewGELUActivation:
+        kind = type(module)
+        if kind is NewGELUActivation:
             module.forward = partial(torch.nn.functional.gelu, approximate="tanh")
-        elif onednn and type(module) is torch.nn.Linear:
+        elif onednn and kind is torch.nn.Linear:
             module.forward = partial(_linear, module.weight, module.bias)
-        elif onednn and type(module) is Conv1D:
+        elif onednn and kind is Conv1D:
             module.weight.data = module.weight.T.contiguous().T
             module.forward = partial(_linear, module.weight.T, module.bias)
 

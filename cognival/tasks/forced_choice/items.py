@@ -51,7 +51,7 @@ class Item(Entry, frozen=True, kw_only=True):
     def candidate(self, number: int, text: str) -> "Item":
         return msgspec.structs.replace(
             self,
-            id=f"{self.id}.{number}",
+            id=f"{self.id}#{number}",
             negative_caption=text,
             origin=self.id,
             original_negative=self.negative_caption or None,
@@ -105,7 +105,7 @@ def _item_files(path: Path) -> list[Path]:
 
 def partition_name(name: str) -> str:
     """ConMe writes `replace-obj` for SugarCrepe's `replace_obj`."""
-    return name.replace("-", "_")
+    return name.lower().replace("-", "_")
 
 
 def file_partition(path: Path) -> str:
@@ -123,6 +123,11 @@ def _from_json(path: Path) -> list[Item]:
 
 def optional_text(table: Table, *names: str) -> list[str]:
     return table.text(column) if (column := table.find(*names)) else [""] * len(table)
+
+
+def plain_ids(cells: list[str]) -> list[str]:
+    """Spreadsheets and pandas may write the id 12 as 12.0. A candidate's id has a `#` for that reason."""
+    return [re.sub(r"^(\d+)[.,]0+$", r"\1", cell) for cell in cells]
 
 
 def numbered_columns(table: Table, stem: str) -> dict[int, str]:
@@ -143,7 +148,7 @@ def _from_table(path: Path) -> list[Item]:
         optional_text(table, *negatives) if slots else table.text(table.column(*negatives)),
         [question or CAPTION_QUESTION for question in optional_text(table, "question")],
     ]
-    keys, partitions = optional_text(table, "id", "orig_ind"), optional_text(table, "partition")
+    keys, partitions = plain_ids(optional_text(table, "id", "orig_ind")), optional_text(table, "partition")
     items = []
     for row, fields in enumerate(zip(*columns, strict=True)):
         item = Item(

@@ -21,6 +21,7 @@ from cognival.tasks.forced_choice.items import (
     numbered_columns,
     optional_text,
     partition_name,
+    plain_ids,
 )
 
 
@@ -39,7 +40,7 @@ def read_scores(path: Path, items: Sequence[Item]) -> Scores:
     partitions = {item.partition for item in items}
     usual = min(partitions) if len(partitions) == 1 else file_partition(path)
     names = [partition_name(name) or usual for name in optional_text(table, "partition")]
-    keys = table.text(table.column("id", "orig_ind"))
+    keys = plain_ids(table.text(table.column("id", "orig_ind")))
     found: dict[str, tuple[int, float, float]] = {}
     for suffix, (credits, differences) in _values(table).items():
         for row, (name, key) in enumerate(zip(names, keys, strict=True)):
@@ -66,7 +67,7 @@ def read_scores(path: Path, items: Sequence[Item]) -> Scores:
 def _values(table: Table) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """Credits and differences by the suffix of their items' ids: none, or a candidate's number."""
     if slots := numbered_columns(table, "diff_scores"):
-        differences = {f".{number}": table.numbers(column) for number, column in slots.items()}
+        differences = {f"#{number}": table.numbers(column) for number, column in slots.items()}
     elif table.find("scores_diff") and not table.find("score_pos"):
         differences = {"": table.numbers(table.column("scores_diff"))}
     elif table.find("credit") and not table.find("score_pos"):
