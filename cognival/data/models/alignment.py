@@ -49,9 +49,9 @@ def align(reader: Reader, spans: Sequence[Span], *, with_space: bool = False) ->
         for text, ids, offsets in zip(some, encoded["input_ids"], encoded["offset_mapping"], strict=True):
             rows, start, end = np.array([(row, *spans[row][1:]) for row in rows_of[text]]).T
             token_start, token_end = np.array(offsets, int).reshape(-1, 2).T
-            first = np.searchsorted(token_end, start, side="right")
-            last = np.searchsorted(token_start, end)
-            known: np.ndarray = np.cumsum([0, *(token != unknown and token not in spaces for token in ids)])
+            first: np.ndarray = np.searchsorted(token_end, start, side="right")
+            last: np.ndarray = np.searchsorted(token_start, end)
+            known = np.cumsum([0, *(token != unknown and token not in spaces for token in ids)])
             found = (known[last] > known[first]) & (end > start)
             if with_space:
                 first -= np.array([False, *(token in spaces for token in ids)])[first]
