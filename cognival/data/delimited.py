@@ -20,7 +20,7 @@ MAX_LINE = 16 * 2**20
 MAX_TITLE_ROWS = 50
 SAMPLE_LINES = 200
 SAMPLE_BYTES = 2**19
-NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)([eE][-+]?\d++)?")
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,10 @@ def parse_delimited(
     try:
         return layout, *_parse_rows(body, layout, quoted, origin, skipped + 1)
     except (pa.ArrowException, csv.Error) as error:
+        if "straddl" in str(error):  # Arrow's word for a row that is longer than a block
+            raise CognivalError(
+                f"{origin} has a line, or a quoted cell, longer than the limit of {MAX_LINE >> 20} MiB."
+            ) from None
         raise CognivalError(f"{origin} cannot be read as a table ({str(error)[:200]}).") from None
 
 
@@ -103,18 +107,36 @@ def _sample_rows(sample: list[str], separator: str) -> Iterator[tuple[list[str],
 def _layout(sample: list[str], separator: str, wanted: set[str], header: bool) -> Layout | None:
     """The likeliest first row under this separator. A title above it is narrower than the table."""
     rows = list(_sample_rows(sample, separator))
-    filled = [sum(map(bool, cells)) for cells, _, _ in rows]
+    # Only the first name is missing where pandas writes the words as an index.
+    filled = [len(cells) if all(cells[1:]) else sum(map(bool, cells)) for cells, _, _ in rows]
     usual = sorted(filled)[len(rows) // 2] if rows else 0
     candidates = [index for index in range(min(len(rows), MAX_TITLE_ROWS)) if filled[index] > 1]
     named = [index for index in candidates if header and _is_header(rows[index][0], wanted)]
     layouts = []
     for index in named or [index for index in candidates if 3 * filled[index] > 2 * usual]:
         names, start, end = rows[index]
-        if separator == " ":
-            names = [""] * (not names[0]) + list(filter(None, names))
-        support = sum(_fitted(cells, names, separator) is not None for cells, _, _ in rows[index + 1 :])
+        below = [cells for cells, _, _ in rows[index + 1 :]]
+        names = _column_names(names, below, separator, wanted)
+        support = sum(_fitted(cells, names, separator) is not None for cells in below)
         layouts.append(Layout(separator, names, start, end, support))
     return max(layouts, key=lambda layout: layout.support, default=None)
+
+
+def _column_names(cells: list[str], below: list[list[str]], separator: str, wanted: set[str]) -> list[str]:
+    """With an empty name first where the rows have labels that the header does not name."""
+    if separator == " ":
+        names = list(filter(None, cells))
+        # A space before the header may also just align it.
+        if not cells[0] and any(sum(map(bool, row)) > len(names) for row in below):
+            return ["", *names]
+        cells = names
+    # R numbers the rows, so that the words stand one place to the right of their name.
+    place = next((place for place, name in enumerate(cells) if spelling(name) in wanted), None)
+    if place is None or not below or any(len(row) != len(cells) + 1 for row in below):
+        return cells
+    shifted = sum(bool(row[place + 1]) and not NUMBER.fullmatch(row[place + 1]) for row in below)
+    numbered = all(row[0].isdecimal() and NUMBER.fullmatch(row[place]) for row in below)
+    return ["", *cells] if numbered and 2 * shifted > len(below) else cells
 
 
 def _is_header(cells: list[str], wanted: set[str]) -> bool:
@@ -128,8 +150,8 @@ def _fitted(cells: list[str], names: list[str], separator: str) -> list[str] | N
         return cells[:width]
     if not "".join(cells).strip() or (len(cells) < width and not any(names[len(cells) :])):
         return (cells + [""] * width)[:width]
-    if separator == " " and len(filled := list(filter(None, cells))) == width - (not names[0]):
-        return [""] * (not names[0]) + filled
+    if separator == " " and len(filled := list(filter(None, cells))) == width:
+        return filled
     return None
 
 

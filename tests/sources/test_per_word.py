@@ -125,3 +125,37 @@ def test_ucl_joins_only_the_measures_of_one_modality(shared, sources):
     path = shared / "ucl-devarda/all_measures.csv"
     assert sources(path, modality="eeg")[0].columns == ["ELAN", "LAN", "N400", "EPNP", "P600", "PNP"]
     assert len(sources(path, modality="eeg", joint=False)[0].columns) == 11
+
+
+@pytest.mark.parametrize("content", ["the,300\ncat,250\n", "1,the,300\n2,cat,250\n", "the,1,NA\ncat,2,3\n"])
+def test_a_first_row_of_whole_numbers_is_no_header(sources, content):
+    with pytest.raises(CognivalError, match="has no header"):
+        sources(content)
+
+
+@pytest.mark.parametrize("header", ["target,0,1", "target,1,2", ",100,200", "word,100,200"])
+def test_numbers_can_name_columns(by_word, header):
+    assert by_word(f"{header}\nthe,5,6\ncat,7,8\n") == {"the": [5, 6], "cat": [7, 8]}
+
+
+def test_a_series_as_pandas_saves_it(by_word):
+    assert by_word(pd.Series({"the": 5, "cat": 7}, name="RT").to_csv()) == {"the": [5], "cat": [7]}
+
+
+def test_a_row_with_a_decimal_comma_too_many_is_not_taken_for_a_numbered_one(sources):
+    with pytest.raises(CognivalError, match="line 2: this row has 4 fields"):
+        sources("id,word,RT\n1,the,1,5\n2,cat,2,5\n")
+
+
+def test_the_words_are_the_text_that_does_not_name_participants(by_word):
+    assert by_word("subject_id,item,RT\ns1,the,1\ns2,the,3\ns1,cat,5\n") == {"the": [2], "cat": [5]}
+
+
+def test_length_and_frequency_are_not_predicted_along_with_ratings(sources):
+    (source,) = sources("word,valence,freq,length\nthe,1.5,7,3\nhorse,2.5,4,5\n", modality="norms")
+    assert (source.columns, list(source.covariates)) == (["valence"], ["freq", "length"])
+
+
+def test_a_code_for_missing_values_gets_a_warning(sources, notes):
+    sources("word,RT,z\nthe,-999,-99\ncat,250,-3\ndog,-999,4\n")
+    assert "may mean missing: RT 2. " in notes.text

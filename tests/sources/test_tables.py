@@ -18,6 +18,10 @@ CLEAN = "word,FFD,TRT\nrømme,201.5,1234.25\nfür,187,987\nnull,,0.5\n"
 EXPECTED = {"rømme": [201.5, 1234.25], "für": [187, 987], "null": [None, 0.5]}
 SAVED = {
     "clean": CLEAN,
+    "R's table": '"word" "FFD" "TRT"\n"1" "rømme" 201.5 1234.25\n"2" "für" 187 987\n"3" "null" NA 0.5\n',
+    "R's with tabs": "word\tFFD\tTRT\n1\trømme\t201.5\t1234.25\n2\tfür\t187\t987\n3\tnull\tNA\t0.5\n",
+    "right-aligned": " word FFD TRT\nrømme  201.5 1234.25\n  für 187 987\n null NaN 0.5\n",
+    "aligned, numbered": "   word FFD TRT\n0 rømme 201.5 1234.25\n1   für 187 987\n2  null NaN 0.5\n",
     "BOM": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "Windows-1252": CLEAN.encode("cp1252"),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cognival.data.delimited import NUMBER, spelling
+from cognival.data.delimited import NUMBER
 from cognival.data.tables import UNNAMED, Table, TextColumn
 from cognival.errors import CognivalError
 from cognival.options import JOINT_MODALITIES, SourceOptions
@@ -18,8 +18,9 @@ ROW_NUMBERS = ("X", "X.1", "...1", "V1", "#")
 """What R and spreadsheets call a column that counts the rows."""
 
 # These match a whole name, as `_snake_case` writes it.
-UNITS = "sent|sentence|word|token|item|trial|text|story|doc|para|paragraph|speech|article|page|line|ia|row"
-PEOPLE = "sub|subj|subject|part|participant|pp|reader|worker"
+UNITS = "sent(ence)?|word|token|item|trial|text|story|doc|para(graph)?|part|speech|article|page|line|ia|row"
+PEOPLE = "sub|subj|subject|participant|pp|reader|worker"
+PARTICIPANT = re.compile(rf"({PEOPLE})_?(id|nr|no|number)?")
 IDENTIFIER = re.compile(
     rf"(.*_)?(ids?|idx|index|ind|batch)(_.*)?|(.*_)?({UNITS}|{PEOPLE})_?(id|num|number|nr|no|pos|position|order)"
     rf"(_.*)?|{UNITS}|{PEOPLE}|no|nr|zone|pos|position|order|list|block|session|run|group|cond|condition"
@@ -54,10 +55,14 @@ def word_column(table: Table, given: str | None) -> str:
         return table.column(given)
     if named := table.find(*WORD_COLUMNS):
         return named
-    if all(NUMBER.fullmatch(name) and not name.isdecimal() for name in table.columns[-1:]):
-        raise CognivalError(f"{table.origin} has no header. It needs a row of column names, such as `word`.")
+    if _names_are_values(table.columns):
+        raise CognivalError(
+            f"{table.origin} has no header. It needs a row of column names, such as `word`. "
+            f"If {listed(table.columns, 4)} are its names, add word-column=."
+        )
     texts = [name for name in table.columns[:1000] if _holds_text(table, name)]
-    if len(texts) == 1 and not re.fullmatch(PEOPLE, _snake_case(texts[0])):
+    texts = [name for name in texts if not PARTICIPANT.fullmatch(_snake_case(name))]
+    if len(texts) == 1:
         return texts[0]
     raise CognivalError(
         f"{table.origin} has no column named `word`. Name the column of words with word-column=. "
@@ -121,8 +126,7 @@ def is_word_property(name: str) -> bool:
 
 def participant_hint(table: Table) -> str | None:
     """A column that looks as if it names participants."""
-    pattern = re.compile(rf"({PEOPLE.replace('|part|', '|')})(id|nr|no|number)?")
-    return next((name for name in table.columns[:100] if pattern.fullmatch(spelling(name))), None)
+    return next((name for name in table.columns[:100] if PARTICIPANT.fullmatch(_snake_case(name))), None)
 
 
 def listed(names: list[str], shown: int = 12) -> str:
@@ -142,9 +146,18 @@ def _kind(name: str, values: np.ndarray, is_eyelink: object, options: SourceOpti
         return "identifier"
     if TIME_STAMP.fullmatch(snake) or (is_gaze and COORDINATE.fullmatch(snake)):
         return "coordinate"
-    if WORD_PROPERTY.fullmatch(snake) and options["modality"] != "norms" and not snake.startswith("ia_"):
+    if WORD_PROPERTY.fullmatch(snake) and not snake.startswith("ia_"):
         return "word property"
     return "other" if is_eyelink and EYELINK_OTHER.fullmatch(snake) else "measure"
+
+
+def _names_are_values(names: list[str]) -> bool:
+    """Numbers name columns only where they count them, as pandas does, or where the words have no name."""
+    numbers = list(filter(NUMBER.fullmatch, names))
+    counting = list(map(str, range(len(numbers) + 1)))
+    if names[0].startswith(UNNAMED) or (len(numbers) > 1 and numbers in (counting[:-1], counting[1:])):
+        return False
+    return bool(numbers) and (numbers[-1] == names[-1] or 2 * len(numbers) >= len(names) - 1)
 
 
 def _snake_case(name: str) -> str:

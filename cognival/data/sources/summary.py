@@ -1,6 +1,7 @@
 """What an import understood, as notes."""
 
 from collections import Counter
+from itertools import compress
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from cognival.data.source import Source
 from cognival.data.sources.columns import listed
 from cognival.data.sources.rows import Rows
 from cognival.progress import note, warn
+
+MISSING_CODES = (-99, -999, -9999)
 
 
 def summarise(sources: list[Source], tables: list[Rows], counts: Counter[str]) -> None:
@@ -47,11 +50,16 @@ def _describe_gaps(sources: list[Source], tables: list[Rows]) -> None:
     """For each measure, how a skipped word enters its means: as a zero, or not at all."""
     missing: Counter[str] = Counter()
     zeros: Counter[str] = Counter()
+    codes: Counter[str] = Counter()
     is_averaged = sum(len(table.words) for table in tables) > sum(len(source.items) for source in sources)
     for measures in (table.measures for table in tables):
         values = measures.values[: len(measures.features)]
         missing.update(dict(zip(measures.features, np.isnan(values).sum(axis=1).tolist(), strict=True)))
         zeros.update(dict(zip(measures.features, (values == 0).sum(axis=1).tolist(), strict=True)))
+        for name, column in compress(zip(measures.features, values, strict=True), _has_code(values)):
+            codes[name] += int((column < 0).sum())
+    if codes:
+        warn(f"Read as numbers, though a code such as -999 may mean missing: {_by_column(codes)}. Write NA.")
     if +missing:
         note(f"  Missing cells, left out and never taken as zero: {_by_column(missing)}.")
     if +zeros and is_averaged and not sources[0].joint:
@@ -59,6 +67,15 @@ def _describe_gaps(sources: list[Source], tables: list[Rows]) -> None:
     gaps = sum(int(np.isnan(source.values).any(axis=1).sum()) for source in sources)
     if gaps and sources[0].joint:
         note(f"  Rows that a missing cell keeps from being scored jointly: {gaps:,}. See joint=, features=.")
+
+
+def _has_code(values: np.ndarray) -> list[bool]:
+    """For each column, whether its only negative value is one that usually stands for a missing one."""
+    lowest = np.fmin.reduce(values, axis=1).tolist()
+    return [
+        low in MISSING_CODES and bool((column[column < 0] == low).all())
+        for low, column in zip(lowest, values, strict=True)
+    ]
 
 
 def _by_column(counts: Counter[str]) -> str:
