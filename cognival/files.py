@@ -4,10 +4,13 @@ import csv
 import hashlib
 import io
 import os
+import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
+from tokenize import TokenError
 from typing import IO, Any, TypeVar
 
 import msgspec
@@ -16,6 +19,9 @@ from cognival.errors import CognivalError
 
 FORMAT = 1
 RESOURCES = "cognival.resources"
+ABANDONED_SECONDS = 3600
+NPY_DAMAGE = (OSError, ValueError, EOFError, SyntaxError, TypeError, OverflowError, TokenError)
+"""What reading a damaged .npy file raises. NumPy hands its header to Python's own parser."""
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 T = TypeVar("T")
@@ -28,7 +34,8 @@ def atomic_write(path: Path, durable: bool = True) -> Iterator[IO[bytes]]:
     What can be computed again need not be `durable`, which waits for the disk in case the power fails.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.part")
+    _remove_abandoned(path.parent)
+    partial = path.with_name(f".cognival-{uuid.uuid4().hex}.part")
     try:
         with partial.open("wb") as file:
             yield file
@@ -36,8 +43,22 @@ def atomic_write(path: Path, durable: bool = True) -> Iterator[IO[bytes]]:
                 file.flush()
                 os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(partial)):
+            error.filename = str(path)
+        raise
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
+
+
+@cache
+def _remove_abandoned(folder: Path) -> None:
+    """What killed processes left. Once for each process, because a folder may hold many files."""
+    for partial in folder.glob(".cognival-*.part"):
+        with suppress(OSError):
+            if time.time() - partial.stat().st_mtime > ABANDONED_SECONDS:
+                partial.unlink()
 
 
 def write_json(path: Path, content: Any, durable: bool = True) -> None:

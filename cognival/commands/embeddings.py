@@ -35,6 +35,7 @@ from cognival.session.home import Home
 Embeddings = Annotated[list[str], Help("Their names, or all.", complete="embeddings", aliases=("embedding",))]
 
 ASKED_IN_FORM = ("origin", "name", "member", "header", "trust_pickle", "force")
+DESCRIBED = ("words", "dimensions", "origin", "citation", "licence")
 SHOWN = ["name", "status", "words", "dimensions", "origin"]
 
 
@@ -169,12 +170,16 @@ def list_embeddings(context: Context, *, format: Format = "table") -> None:
     home = context.home
     imported = embedding_names(home)
     rows = [_imported_row(home, name) for name in imported]
-    rows.append(_row(home, LEXICAL, "built in", dimensions=2, origin="word length and frequency"))
+    rows.append(_row(LEXICAL, "built in", dimensions=2, origin="word length and frequency"))
     for name, listed in catalogue().items():
         if name not in imported:
             origin = listed.model or next(iter(listed.addresses), "made elsewhere")
             known = {"dimensions": listed.dimensions, "citation": listed.citation, "licence": listed.licence}
-            rows.append(_row(home, name, "in catalogue", origin=origin, **known))
+            rows.append(_row(name, "in catalogue", origin=origin, **known))
+    try:
+        rows = [row | {"baselines": baseline_count(home, row["name"])} for row in rows]
+    except CognivalError as error:
+        warn(str(error))
     print_table(rows, format, SHOWN)
 
 
@@ -183,14 +188,13 @@ def _imported_row(home: Home, name: str) -> dict[str, Any]:
         about = embedding_store(home).read(name)[0]
     except (CognivalError, OSError) as error:
         warn(str(error))
-        return _row(home, name, "unreadable")
-    fields = ("words", "dimensions", "origin", "citation", "licence")
-    return _row(home, name, "imported", **{field: getattr(about, field) for field in fields})
+        return _row(name, "unreadable")
+    return _row(name, "imported", **{field: getattr(about, field) for field in DESCRIBED})
 
 
-def _row(home: Home, name: str, status: str, **known: Any) -> dict[str, Any]:
-    unknown = dict.fromkeys(("words", "dimensions", "origin", "citation", "licence"))
-    return {"name": name, "status": status, **unknown, **known, "baselines": baseline_count(home, name)}
+def _row(name: str, status: str, **known: Any) -> dict[str, Any]:
+    unknown = dict.fromkeys((*DESCRIBED, "baselines"))
+    return {"name": name, "status": status, **unknown, **known}
 
 
 @command("remove embeddings", aliases=["remove embedding"], examples=["remove embeddings mine yes=True"])

@@ -1,7 +1,10 @@
 """Configurations: which embeddings meet which sources, and how."""
 
+import math
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
@@ -14,6 +17,9 @@ from cognival.session.home import Home, checked_name
 
 REFERENCE = "reference"
 """Not a file: a view of the default grids."""
+MAX_GRID = 10_000
+MAX_DEPTH = 100
+MAX_WEIGHTS = 100_000_000
 
 
 def _check(struct: msgspec.Struct, options: type) -> None:
@@ -56,8 +62,22 @@ class Experiment(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
                 raise _InvalidField(f"{name} needs at least one value.")
         if [] in (self.layers or []):
             raise _InvalidField("Each network in layers needs a hidden size; layers=[] is ridge alone.")
-        if self.layer not in ("best", "all") and not self.layer.removeprefix("-").isdecimal():
+        self._check_size()
+        if self.layer not in ("best", "all") and not re.fullmatch(r"-?\d{1,4}", self.layer):
             raise _InvalidField(f"layer takes a number, all or best, not '{self.layer}'.")
+
+    def _check_size(self) -> None:
+        """Values that are each allowed can still add up to more than any machine holds."""
+        shapes = self.layers or [[1]]
+        grid = math.prod(map(len, (shapes, self.activations, self.batch_size, self.epochs)))
+        weights = sum(a * b for shape in shapes for a, b in pairwise(shape))
+        for amount, limit, what in [
+            (grid, MAX_GRID, "combinations of layers, activations, batch-size and epochs"),
+            (max(map(len, shapes)), MAX_DEPTH, "hidden layers in one network"),
+            (weights, MAX_WEIGHTS, "weights between the hidden layers"),
+        ]:
+            if amount > limit:
+                raise _InvalidField(f"That would be {amount:,} {what}; the limit is {limit:,}.")
 
 
 class Config(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
@@ -117,4 +137,7 @@ def last_opened(home: Home) -> str | None:
 
 
 def remember_opened(home: Home, name: str | None) -> None:
+    with suppress(CognivalError):
+        if last_opened(home) == name:
+            return
     write_json(home.root / "open.json", _Open(name))

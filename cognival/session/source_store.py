@@ -6,13 +6,13 @@ For participant N, its folder has the words in N.json and the numbers in N.npy a
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import msgspec
 
 from cognival.data.words import Words
 from cognival.errors import CognivalError
-from cognival.files import read_json, write_json
+from cognival.files import NPY_DAMAGE, read_json, write_json
 from cognival.options import Modality
 from cognival.session.home import Home, checked_name
 from cognival.session.imported import Store
@@ -39,7 +39,7 @@ class Member(msgspec.Struct):
 
 class Dataset(msgspec.Struct, kw_only=True):
     modality: Modality
-    members: list[Member]
+    members: Annotated[list[Member], msgspec.Meta(min_length=1)]
     shared_columns: bool
     about: dict[str, str]
     made_for: str | None = None
@@ -62,6 +62,10 @@ class _Labels(Columns):
     story_order: bool
     covariates: list[str]
     about: dict[str, str]
+
+    def __post_init__(self) -> None:
+        if not len(self.words) == len(self.items) == len(self.groups or self.items):
+            raise ValueError("`words`, `items` and `groups` differ in length")
 
 
 def source_store(home: Home) -> Store[Dataset]:
@@ -165,7 +169,7 @@ def _mapped(path: Path, shape: tuple[int, int]) -> np.ndarray:
 
     try:
         values = np.asarray(np.load(path, mmap_mode="r"))
-    except (OSError, ValueError, EOFError) as error:
+    except NPY_DAMAGE as error:
         raise _damaged(path, error) from None
     if values.shape != shape:
         raise _damaged(path, f"its shape is {values.shape}, not {shape}")

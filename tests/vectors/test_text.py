@@ -251,3 +251,14 @@ def test_the_fast_path_agrees_with_the_exact_one(words, separator, ending):
         exact = text._parse_by_line(block, layout, "file", 0)
         assert fast.words.equals(exact.words)
         np.testing.assert_array_equal(fast.values, exact.values)
+
+
+def test_numbered_rows_whose_words_are_numbers(read):
+    assert read(b",word,a,b\n0,7,0.5,1\n1,8,0.25,2\n") == {"7": [0.5, 1], "8": [0.25, 2]}
+
+
+@pytest.mark.parametrize("number", [b"new", b'"5', b""])
+def test_both_parsers_refuse_a_row_number_that_is_none(read, number):
+    rows = [b"%d,w%d,0.5,1\n" % (row, row) for row in range(60)]
+    with pytest.raises(CognivalError, match="line 61: the other rows start with their number"):
+        read(b"".join(rows) + number + b"x,york,0.5,1\n")

@@ -12,6 +12,7 @@ from cognival.data.vectors.objects import object_rows, table_columns, table_rows
 from cognival.data.vectors.rows import BLOCK, Rows
 from cognival.data.vectors.storage import Writer
 from cognival.errors import CognivalError
+from cognival.files import NPY_DAMAGE
 
 PICKLE_WARNING = "Loading a pickle can run any code. If you trust its source, add trust-pickle=True."
 
@@ -46,7 +47,7 @@ def read_npz(file: Path, writer: Writer, trust_pickle: bool) -> None:
     try:
         with np.load(file, allow_pickle=trust_pickle) as archive:
             arrays = {name: np.asarray(array) for name, array in archive.items()}
-    except (*DAMAGE, ValueError, MemoryError, RuntimeError) as error:
+    except (*DAMAGE, *NPY_DAMAGE, MemoryError, RuntimeError) as error:
         if "allow_pickle" in str(error):
             raise CognivalError(f"{origin} holds pickled objects. {PICKLE_WARNING}") from None
         raise CognivalError(f"{origin} is damaged or cut short: {error}") from None

@@ -65,6 +65,8 @@ class Layout:
                 raise ValueError(f"only numbers may follow the word, but found {shown(labels[-1])}")
             found = max(len(fields) - 1 - self.numbered, 0)
             raise ValueError(f"expected {self.dimensions} values after the word, found {found}")
+        if self.numbered and not WHOLE.fullmatch(labels[0].strip(b'"')):
+            raise ValueError(f"the other rows start with their number, but this one with {shown(labels[0])}")
         word = labels[-1]
         if self.separator == b" " and word:
             word = line.rsplit(None, self.dimensions)[0].strip().split(None, self.numbered)[-1]
@@ -171,6 +173,10 @@ def _with_header(
             layout = replace(layout, announced_rows=rows)
         elif layout.announced_rows is None and (forced or _is_heading(layout, line)):
             note(f"{path}, line {number}: skipped the heading {shown(line.strip())}.")
+            names = layout.fields(line)
+            if len(names) == layout.dimensions + 1 > 2 and names[1].lower() in COLUMN_LABELS[1:]:
+                # Words that are numbers, after row numbers, looked like one more dimension.
+                layout = replace(layout, dimensions=layout.dimensions - 1)
         else:
             break
         layout = replace(layout, skipped_lines=number)

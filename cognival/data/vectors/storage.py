@@ -14,6 +14,7 @@ from cognival.data.vectors.rows import MAX_ROWS, Rows, check_dimensions, usable_
 from cognival.data.vectors.static import StaticEmbedding
 from cognival.data.vectors.subwords import Subwords
 from cognival.errors import CognivalError
+from cognival.files import NPY_DAMAGE
 
 
 @dataclass
@@ -70,7 +71,7 @@ def open_stored(
             subwords = Subwords(np.load(folder / "subwords.npy", mmap_mode="r"), *ngram_lengths)
         if matrix.ndim != 2 or len(matrix) != len(words):
             raise ValueError("its words and vectors differ in number")
-    except (OSError, ValueError, EOFError, KeyError) as error:
+    except (*NPY_DAMAGE, KeyError) as error:
         raise CognivalError(
             f"The embedding '{name}' in {folder} is damaged ({error}). Import it again with force=True."
         ) from None

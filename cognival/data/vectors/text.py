@@ -121,6 +121,8 @@ def _parse_at_once(block: bytes, layout: Layout) -> Rows | None:
         return Rows.of([], np.empty((0, layout.dimensions)))
     if any(column.null_count for column in numbers.columns):
         return None
+    if layout.numbered and not pc.all(pc.match_substring_regex(table["number"], r'^(\d+|"\d+")$')).as_py():
+        return None
     words = table["word"].combine_chunks()
     if layout.quoted:
         words = pc.replace_substring_regex(words, r'^"([^"]+)"$', r"\1")

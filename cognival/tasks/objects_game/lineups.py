@@ -2,15 +2,15 @@
 
 import math
 import zipfile
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from cognival.data.archives import DAMAGE
 from cognival.errors import CognivalError
-from cognival.files import atomic_write
+from cognival.files import NPY_DAMAGE, atomic_write
 from cognival.tasks.objects_game.options import GameOptions
 
 SPLITS = ("train", "valid", "test")
@@ -154,14 +154,6 @@ def _read_arrays(path: Path) -> dict[str, np.ndarray]:
                     arrays[name] = np.lib.format.read_array(file)
                 if arrays[name].dtype.kind not in "biuf":
                     raise CognivalError(f"{path}: `{name}` does not hold numbers.")
-    except (
-        OSError,
-        ValueError,
-        EOFError,
-        MemoryError,
-        RuntimeError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except (*DAMAGE, *NPY_DAMAGE, MemoryError, RuntimeError) as error:
         raise CognivalError(f"{path} cannot be read as an .npz file: {error}") from None
     return arrays

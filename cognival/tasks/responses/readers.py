@@ -8,6 +8,7 @@ import numpy as np
 
 from cognival.data.tables import Table, read_table
 from cognival.errors import CognivalError
+from cognival.files import NPY_DAMAGE
 from cognival.progress import note
 from cognival.tasks.responses.choices import ONE_BIN, Proportions
 
@@ -60,7 +61,7 @@ def read_array(path: Path) -> np.ndarray:
         array = np.lib.format.open_memmap(path, mode="r")
     except FileNotFoundError:
         raise CognivalError(f"There is no file {path}.") from None
-    except Exception as error:  # NumPy lets the errors of Python's own parser through.
+    except NPY_DAMAGE as error:
         raise CognivalError(f"{path} cannot be read as a NumPy .npy file of numbers: {error}") from None
     if array.dtype.kind not in "biuf" or not array.size:
         raise CognivalError(f"{path} holds no numbers.")
