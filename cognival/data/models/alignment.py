@@ -49,8 +49,8 @@ def align(reader: Reader, spans: Sequence[Span], *, with_space: bool = False) ->
         for text, ids, offsets in zip(some, encoded["input_ids"], encoded["offset_mapping"], strict=True):
             rows, start, end = np.array([(row, *spans[row][1:]) for row in rows_of[text]]).T
             token_start, token_end = np.array(offsets, int).reshape(-1, 2).T
-            first: np.ndarray = np.searchsorted(token_end, start, side="right")
-            last: np.ndarray = np.searchsorted(token_start, end)
+            first = np.asarray(np.searchsorted(token_end, start, side="right"))
+            last = np.asarray(np.searchsorted(token_start, end))
             known = np.cumsum([0, *(token != unknown and token not in spaces for token in ids)])
             found = (known[last] > known[first]) & (end > start)
             if with_space:
