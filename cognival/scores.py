@@ -92,20 +92,13 @@ class Record:
     """Per-item values, from which every test, interval and comparison is derived.
 
     `arrays` always has `item` and `group`, the labels' int64 hashes. A task adds `credit`, whose mean is its
-    score, and `baseline_credit`. An experiment adds the held-out errors that docs/methods.md lists.
+    score, and `baseline_credit`; a rank correlation also its two sides, as `ranked`. An experiment adds the
+    held-out errors that docs/methods.md lists.
     `details` always has `labels`, a readable name for each item.
     """
 
     arrays: Mapping[str, np.ndarray]
     details: Mapping[str, Any]
-
-    def ratio(self) -> tuple[np.ndarray, np.ndarray]:
-        """Per-item numerators and denominators whose sums give the score."""
-        if "credit" in self.arrays:
-            credit = self.arrays["credit"]
-            return credit, credit * 0 + 1
-        mean_error = self.arrays["mean_error"]
-        return mean_error - self.arrays["error"], mean_error
 
 
 Scored = tuple[Result, Record]

@@ -27,7 +27,7 @@ Modalities = Annotated[
 Quiet = Annotated[bool, Help("Print nothing.")]
 System = Annotated[str, Help("An embedding of the run; NAME@LAYER in a sweep.", complete="embeddings")]
 
-TESTED = ["embedding", "layer", "source", "feature", "groups", "r2", "mse", "baseline_mse", "p_value"]
+TESTED = ["embedding", "layer", "source", "feature", "groups", "score", "mse", "baseline_mse", "p_value"]
 TESTED += ["p_adjusted", "significant", "gain_p_value", "group_p_value", "two_vs_two"]
 
 
@@ -110,7 +110,16 @@ def aggregate(
     board = leaderboard(run, of_modalities(judge(run, **options), modalities), criteria_of(run, **options))
     rows = [standing.to_row() for standing in board.standings]
     if not quiet:
-        columns = ["modality", "rank", "embedding", *score_columns(rows), "coverage", "mse", "baseline_mse"]
+        columns = [
+            "modality",
+            "rank",
+            "embedding",
+            *score_columns(rows),
+            "words",
+            "coverage",
+            "mse",
+            "baseline_mse",
+        ]
         print_table(rows, format, filled(rows, [*columns, "significance", "tied_with"]))
 
 
@@ -164,6 +173,9 @@ def list_runs(context: Context, *, configuration: Configuration = None, format: 
 def print_results(
     run: Run, results: Sequence[Result], format: str, columns: Sequence[str] | None = None
 ) -> None:
+    from cognival.session.verdicts import warn_if_out_of_reach
+
+    warn_if_out_of_reach(results)
     rows = [result.to_row() for result in results]
     print_table(rows, format, filled(rows, columns) if columns else result_columns(rows))
     tested = [result for result in results if result.significant is not None]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cognival.regression.folds import validation_rows
+from cognival.regression.folds import group_totals, validation_rows
 from cognival.regression.problem import HeldOut, Problem
 from cognival.regression.ridge import Ridge, RidgeFit
 from cognival.regression.settings import Settings
@@ -123,7 +123,7 @@ def _try_networks(
 
     validation = validation_rows(groups, settings.validation_split, settings.seed + number)
     train, check = np.flatnonzero(~validation), np.flatnonzero(validation)
-    _, group, sizes = np.unique(groups[check], return_inverse=True, return_counts=True)
+    group = np.unique(groups[check], return_inverse=True)[1]
     bars = {}
     for problem, choice in choices.items():
         y = targets[problem].values
@@ -135,9 +135,8 @@ def _try_networks(
         if network.prediction is not None:
             residuals = network.prediction[check] - lesson.y[check]
             # Re-centring used these rows. Ridge's errors leave each group out, so take that help away.
-            sums = np.zeros((len(sizes), residuals.shape[1]))
-            np.add.at(sums, group, residuals)
-            residuals += (sums / (len(groups) - sizes[:, None]))[group]
+            sums, sizes = group_totals(residuals, group)
+            residuals += sums / (len(groups) - sizes)
             lead = np.bincount(group, choice.ridge.left_out_error[check] - np.square(residuals).sum(1))
             if len(lead) > 1 and lead.mean() > CLEAR_LEAD * lead.std(ddof=1) / np.sqrt(len(lead)):
                 choice.prediction = network.prediction[len(groups) :]

@@ -6,7 +6,9 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from cognival import __version__
 from cognival.files import digest
+from cognival.regression.folds import group_totals
 from cognival.regression.problem import HeldOut, Problem
 from cognival.regression.settings import Settings
 from cognival.scores import Record
@@ -32,11 +34,13 @@ class Fit:
     """Four rows, for each word that is scored: its row in the source, fold, group and word type."""
     controls: str | None
     held_out: tuple[int, ...]
+    within_groups: bool
+    """Also give the errors that are left when each group's mean is taken out."""
     settings: Settings
 
     @cached_property
     def key(self) -> str:
-        return digest(ENGINE_VERSION, self)
+        return digest(__version__, ENGINE_VERSION, self)
 
     @property
     def is_baseline(self) -> bool:
@@ -92,7 +96,10 @@ def compute(fits: Sequence[Fit], arrays: Arrays) -> list[Record]:
             for number in first.held_out
         )
     errors = [
-        [_errors(problem, fold == number, held_out) for problem, held_out in zip(problems, each, strict=True)]
+        [
+            _errors(problem, fold == number, held_out, groups if fit.within_groups else None)
+            for fit, problem, held_out in zip(fits, problems, each, strict=True)
+        ]
         for number, each in zip(first.held_out, by_fold, strict=True)
     ]
     return [join(parts) for parts in zip(*errors, strict=True)]
@@ -106,7 +113,9 @@ def join(parts: Sequence[Record]) -> Record:
     )
 
 
-def _errors(problem: Problem, is_held_out: np.ndarray, held_out: HeldOut) -> Record:
+def _errors(
+    problem: Problem, is_held_out: np.ndarray, held_out: HeldOut, groups: np.ndarray | None
+) -> Record:
     observed = problem.y[is_held_out]
     missed = held_out.prediction - observed
     squared = np.square(missed)
@@ -125,6 +134,10 @@ def _errors(problem: Problem, is_held_out: np.ndarray, held_out: HeldOut) -> Rec
         "output_error": squared.sum(0)[None],
         "output_mean_error": mean_squared.sum(0)[None],
     }
+    if groups is not None:
+        for name, residuals in (("local_error", missed), ("local_mean_error", mean - observed)):
+            sums, sizes = group_totals(residuals, groups[is_held_out])
+            arrays[name] = np.square(residuals - sums / sizes).mean(1)
     if observed.shape[1] > 1:
         arrays["pairs"] = _two_versus_two(held_out.prediction - mean, observed - mean)[None]
     return Record(arrays, {"folds": [held_out.choice]})

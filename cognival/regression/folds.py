@@ -30,6 +30,13 @@ def validation_rows(groups: np.ndarray, share: float, seed: int) -> np.ndarray:
     return np.random.default_rng(seed).permutation(len(labels))[group] < count
 
 
+def group_totals(values: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, the sum of its group's rows and their number."""
+    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    sums = np.add.reduceat(values[np.argsort(group, kind="stable")], sizes.cumsum() - sizes)
+    return sums[group], sizes[group, None]
+
+
 def story_blocks(types: list[str], folds: int) -> list[str]:
     """Each row's stretch of the story. A word that recurs stays with its first use."""
     size = int(np.clip(len(types) // (4 * folds), 1, STORY_BLOCK))

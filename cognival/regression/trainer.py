@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy, deepcopy
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -185,15 +185,26 @@ class _Step:
         """Take a step for each batch: steps x (rows of x, rows of y) x slices and rows."""
         for x_rows, y_rows in zip(batches[:, 0], batches[:, 1], strict=True):
             self._load(x_rows, y_rows)
-            if self._taken == STEPS_BEFORE_CAPTURE and self._loss.is_cuda:
-                self._graph = torch.cuda.CUDAGraph()
-                with torch.cuda.graph(self._graph, capture_error_mode="thread_local"):
-                    self._compute()
-            if self._graph:
-                self._graph.replay()
+            if self._loss.is_cuda:
+                self._on_gpu()
             else:
                 self._compute()
+
+    def _on_gpu(self) -> None:
+        if self._taken < STEPS_BEFORE_CAPTURE:
+            # torch asks for the steps before a capture to run on a side stream.
+            main, side = torch.cuda.current_stream(), _side_stream()
+            side.wait_stream(main)
+            with torch.cuda.stream(side):
+                self._compute()
+            main.wait_stream(side)
             self._taken += 1
+            return
+        if self._graph is None:
+            self._graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(self._graph, stream=_side_stream(), capture_error_mode="thread_local"):
+                self._compute()
+        self._graph.replay()
 
     def _compute(self) -> None:
         for call in self._calls:
@@ -230,6 +241,11 @@ def in_stacks(lessons: Sequence[Lesson], recipe: Recipe, work: Callable[[Stack],
             part = [equals[i] for i in index]
             results.update(zip(part, attempt(part), strict=True))
     return [results[lesson] for lesson in lessons]
+
+
+@cache
+def _side_stream() -> torch.cuda.Stream:
+    return torch.cuda.Stream()
 
 
 def _squares(errors: Tensor) -> Tensor:

@@ -53,7 +53,7 @@ def _sentences(findings: Findings, contest: Contest) -> list[str]:
         sentences.append(f"But {most.embedding} {_verdict(findings, most)}.")
     elif never:
         sentences.append(f"No result is significant for {listed(never, 4, 'or')}.")
-    if leader.control_r2 is not None and contest.on_own_items:
+    if leader.control_r2 is not None:
         sentences.append(f"The controls alone reach an R² of {findings.number(leader.control_r2)}.")
     return sentences
 

@@ -19,6 +19,10 @@ def score_columns(rows: Rows) -> list[str]:
 
 def result_columns(rows: Rows) -> list[str]:
     is_paper = any(row["protocol"] == "paper" for row in rows)
-    errors = ["mse", "baseline_mse", "mean_mse"] if is_paper else ["control_r2", "r2_gain", "ceiling_r2"]
+    errors = (
+        ["mse", "baseline_mse", "mean_mse"]
+        if is_paper
+        else ["control_r2", "r2_gain", "gain_p_value", "ceiling_r2"]
+    )
     names = ["embedding", "layer", "source", "feature", "words", "coverage"]
     return filled(rows, [*names, *score_columns(rows), *errors, "p_value", "significant", "problem"])

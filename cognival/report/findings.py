@@ -37,14 +37,6 @@ class Contest:
     def metric(self) -> str:
         return metric_name(self.results[0].metric)
 
-    @property
-    def on_own_items(self) -> bool:
-        """Whether ranking left out no item. Only then is a score on the same items as its references."""
-        own = {
-            sum(each.words for each in system) for system in grouped(self.results, lambda each: each.system)
-        }
-        return not self.comparisons or own == {self.comparisons[0].words}
-
     @cached_property
     def systems(self) -> list[str]:
         """Best first."""

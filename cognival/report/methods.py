@@ -120,6 +120,11 @@ def _testing(findings: Findings, scored: list[Result], details: list[Details]) -
                 "In running text it is the largest of three: the third is a t-test against the baselines "
                 "in which each word type is one observation."
             )
+        if any(result.grouping == "block" for result in scored):
+            yield (
+                "In story order it is the largest of three: the third is a t-test against the training mean "
+                "on the errors that are left when each block's mean is taken out."
+            )
     if any(result.p_value is None for result in scored):
         yield "Experiments without baselines were not tested."
     yield _level(findings, "each embedding's hypotheses in one modality")
@@ -146,6 +151,8 @@ def _ranking(findings: Findings) -> Iterator[str]:
     if any(contest.comparisons for contest in findings.contests):
         yield (
             "Embeddings were compared on the items that they all share, by two-sided paired t-tests. "
+            + "In running text these allow for rows of the same word type, too. "
+            * any(result.grouping == "text" for result in findings.results)
             + _level(findings, "the pairs in one modality")
         )
 

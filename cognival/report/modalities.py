@@ -63,13 +63,9 @@ def _standings(contest: Contest) -> Iterator[Block]:
         f"{contest.title}: {contest.metric} with its {INTERVAL}. "
         f"{'Higher' if contest.results[0].higher_is_better else 'Lower'} is better."
     )
-    caution = (
-        f" The embedding's {contest.metric} is on the items that all share, and its references are on all "
-        "its own items: Details compares them on the same ones."
-    ) * (not contest.on_own_items)
     for suffix, part in _parts(len(contest.standings), CHART_ROWS):
         svg = charts.standings_chart(contest.standings[part], contest.metric)
-        yield Figure(f"{contest.name}-scores{suffix}", caption + caution, svg)
+        yield Figure(f"{contest.name}-scores{suffix}", caption, svg)
     headings = {
         "rank": "Rank",
         "embedding": "Embedding",
@@ -84,7 +80,6 @@ def _standings(contest: Contest) -> Iterator[Block]:
         "significance": "Significant",
     }
     caption = f"{contest.title}: each embedding beside its references, with significant/total hypotheses."
-    caption += caution
     if contest.standings[0].mse is not None:
         caption += " MSE is the mean over hypotheses, in the sources' own units."
     yield Table(f"{contest.name}-scores", caption, headings, [asdict(each) for each in contest.standings])

@@ -6,7 +6,9 @@ from typing import Any, Unpack
 
 import msgspec
 
+from cognival.data.lexical import Shuffled
 from cognival.data.sources import sources_from_frame
+from cognival.data.vectors.objects import from_memory
 from cognival.errors import CognivalError
 from cognival.options import (
     ConfigOptions,
@@ -18,8 +20,8 @@ from cognival.options import (
     VectorOptions,
 )
 from cognival.parameters import pick
-from cognival.session.configs import Config, config_path, edit_config
-from cognival.session.embeddings import embedding_names, resolve_embedding
+from cognival.session.configs import Config, config_path, edit_config, load_config
+from cognival.session.embeddings import SHUFFLED, embedding_names, load_embedding, resolve_embedding
 from cognival.session.home import Home
 from cognival.session.materials import Materials
 from cognival.session.running import run_config
@@ -39,7 +41,7 @@ def evaluate(
     **options: Unpack[EvaluateOptions],
 ) -> Run:
     name = configuration or SCRATCH
-    config_path(home, name)
+    path = config_path(home, name)
     materials = Materials(home)
     experiment: ExperimentOptions = pick(options, ExperimentOptions)
     Config().set_experiments([""], [""], experiment)  # a bad option is refused before a long import
@@ -57,7 +59,8 @@ def evaluate(
         return msgspec.structs.replace(config, experiments=own)
 
     if materials.embeddings or materials.sources:
-        chosen = configure(Config())  # a stored configuration could not name what is only in memory
+        # Not written back, since a stored configuration cannot name what is only in memory.
+        chosen = configure(load_config(home, name) if configuration and path.exists() else Config())
     else:
         with edit_config(home, name, fresh=configuration is None) as config:
             chosen = configure(config)
@@ -67,20 +70,24 @@ def evaluate(
 
 
 def gather_embeddings(materials: Materials, given: Any, options: VectorOptions) -> list[str]:
+    """Their names. Those in memory, or under a name of the caller's, are put into `materials`."""
+    home, named = materials.home, _named(given, "embedding")
+    in_memory = {name: from_memory(name, each) for name, each in named if not _is_reference(each)}
     names = []
-    for name, each in _named(given, "embedding"):
-        if not _is_reference(each):
-            from cognival.data.vectors.objects import from_memory
-
-            materials.embeddings[name] = from_memory(name, each)
-            names.append(name)
+    for name, each in named:
+        if name in in_memory:
+            materials.embeddings[name] = in_memory[name]
+        elif str(each).startswith(SHUFFLED) and (original := in_memory.get(each.removeprefix(SHUFFLED))):
+            materials.embeddings[name or each] = Shuffled(original)
+            name = name or each
         elif each == "all":
-            names += embedding_names(materials.home)
-        else:
-            names.append(resolve_embedding(materials.home, os.fspath(each), **options))
-            if name:
-                materials.embeddings[name] = materials.embedding(names.pop())
-                names.append(name)
+            names += embedding_names(home)
+            continue
+        elif name:
+            materials.embeddings[name] = load_embedding(
+                home, resolve_embedding(home, os.fspath(each), **options)
+            )
+        names.append(name or resolve_embedding(home, os.fspath(each), **options))
     if not names:
         raise CognivalError("There are no embeddings to evaluate.")
     return list(dict.fromkeys(names))
@@ -91,6 +98,8 @@ def _sources(materials: Materials, given: Any, options: SourceOptions) -> dict[s
     sources: dict[str, list[str] | None] = {}
     for name, each in _named(given, "data"):
         if not _is_reference(each):
+            if not hasattr(each, "columns"):
+                raise CognivalError(f"A source is a name, a path or a DataFrame, not {type(each).__name__}.")
             made = sources_from_frame(name, each, **options)
             materials.datasets[made[0].dataset] = made
             materials.sources |= {source.name: source for source in made}
@@ -123,5 +132,5 @@ def _is_reference(thing: Any) -> bool:
 
 def _is_whole(thing: Any) -> bool:
     """A whole embedding or table, as opposed to one word's vector."""
-    is_table_or_keyed_vectors = hasattr(thing, "columns") or hasattr(thing, "key_to_index")
+    is_table_or_keyed_vectors = any(hasattr(thing, name) for name in ("columns", "key_to_index", "wv"))
     return _is_reference(thing) or isinstance(thing, Mapping) or is_table_or_keyed_vectors

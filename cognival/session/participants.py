@@ -37,5 +37,6 @@ def _pooled(participants: list[Errors]) -> Errors:
     labels = [name for name in ("group", "type") if name in participants[0]]
     return {name: np.concatenate([each[name] for each in participants]) for name in labels} | {
         name: np.concatenate([each[name] / each["mean_error"].sum() for each in participants])
-        for name in ("error", "mean_error", "baseline_error")
+        for name in ("error", "mean_error", "baseline_error", "local_error", "local_mean_error")
+        if name in participants[0]
     }

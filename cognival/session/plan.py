@@ -212,7 +212,10 @@ class Plan:
         def fits(inputs: str | int, mask: np.ndarray, controls: str | None) -> list[Fit]:
             layout = self._once(("layout", rows_key, mask.tobytes()), lambda: self._layout(rows, mask))
             parts = fold_parts(self.arrays[layout].shape[1], dimension, len(hypothesis.columns), settings)
-            return [Fit(inputs, dimension, target, layout, controls, part, settings) for part in parts]
+            within = rows.grouping == "block" and isinstance(inputs, str)
+            return [
+                Fit(inputs, dimension, target, layout, controls, part, within, settings) for part in parts
+            ]
 
         calibrated = settings.protocol == "calibrated"
         controls = self._controls(source, hypothesis.controls) if calibrated else None
@@ -249,7 +252,13 @@ class Plan:
     def _target(self, source: Source, columns: list[str]) -> tuple[str, np.ndarray]:
         def make() -> tuple[str, np.ndarray]:
             values = column_values(source, columns)
-            return self._keep(values), np.isfinite(values).all(axis=1)
+            measured = np.isfinite(values).all(axis=1)
+            if len(columns) > 1 and not measured.all():
+                progress.warn(
+                    f"{source.name}: {(~measured).sum():,} of {len(measured):,} rows lack a value in some "
+                    "column, so the joint prediction leaves them out. joint=False keeps the other columns."
+                )
+            return self._keep(values), measured
 
         return self._once(("target", source.name, tuple(columns)), make)
 

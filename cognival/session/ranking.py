@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import combinations
+from math import inf, isnan
 from statistics import fmean
 from typing import Any, TypeVar
 
@@ -18,6 +19,7 @@ from cognival.stats.pooling import Pool, average, on_shared_items
 T = TypeVar("T")
 
 ALL = "all"
+MOSTLY_SHARED = 0.8
 
 
 @dataclass(kw_only=True)
@@ -58,6 +60,8 @@ class Standing:
     control_r2: float | None
     ceiling_r2: float | None
     coverage: float | None
+    words: int
+    """The shared words, summed over the shared hypotheses."""
     datasets: int
     mse: float | None
     baseline_mse: float | None
@@ -111,6 +115,12 @@ def leaderboard(run: Run, results: Sequence[Result], criteria: Criteria) -> Lead
                     board.standings.append(_standing(modality, alone, alone.overall(), 0, None))
             continue
         pool, example = contest.overall(), contest.results[0]
+        most = max(sum(each.words for each in own) for own in grouped(contest.results, lambda r: r.system))
+        if pool.items < MOSTLY_SHARED * most and modality != ALL:
+            progress.warn(
+                f"The ranking in {modality} rests on what all embeddings share, which is only "
+                f"{pool.items / most:.0%} of the words and hypotheses that one of them has."
+            )
         order = sorted(range(len(pool.scores)), key=pool.scores.__getitem__, reverse=example.higher_is_better)
         pairs = [_comparison(contest, pool, a, b, modality, ALL, ALL) for a, b in combinations(order, 2)]
         _decide(pairs, criteria, example.higher_is_better)
@@ -128,6 +138,8 @@ def compare(run: Run, results: Sequence[Result], a: str, b: str, criteria: Crite
     """A row for each hypothesis that both were scored on, then one for each modality, then for all."""
     systems = {result.system for result in results}
     for name in (a, b):
+        if name not in systems and any(result.embedding == name for result in results):
+            raise CognivalError(f"This run has each layer of {name}. Name one, as in {name}@1.")
         if name not in systems:
             raise unknown_name("embedding in this run", name, systems)
     if a == b:
@@ -156,6 +168,8 @@ def compare(run: Run, results: Sequence[Result], a: str, b: str, criteria: Crite
 
 def _contests(run: Run, results: Sequence[Result]) -> Iterable[tuple[str, _Field]]:
     scored = [result for result in results if result.record]
+    order = {system: place for place, system in enumerate(dict.fromkeys(result.system for result in scored))}
+    scored.sort(key=lambda result: order[result.system])
     fields = [_Field(run, own) for own in grouped(scored, lambda result: (result.modality, result.metric))]
     yield from ((each.results[0].modality, each) for each in fields)
     complete = [each for each in fields if each.results[0].metric == "r2"]
@@ -179,8 +193,9 @@ def _standing(modality: str, contest: _Field, pool: Pool, system: int, rank: int
         )
 
     estimate = pool.estimate(system)
-    low, high = estimate.interval()
+    low, high = estimate.interval(at_most=1 if own[0].metric in ("r2", "spearman") else inf)
     verdicts = [result.significant for result in own if result.significant is not None]
+    baseline, control = (None if isnan(each) else each for each in pool.references[system].tolist())
     one_unit = modality != ALL
     return Standing(
         modality=modality,
@@ -190,10 +205,11 @@ def _standing(modality: str, contest: _Field, pool: Pool, system: int, rank: int
         score=estimate.value,
         score_low=low,
         score_high=high,
-        baseline_score=by_dataset("baseline_score"),
-        control_r2=by_dataset("control_r2"),
+        baseline_score=baseline,
+        control_r2=control,
         ceiling_r2=by_dataset("ceiling_r2"),
         coverage=by_dataset("coverage"),
+        words=pool.items,
         datasets=len(datasets),
         mse=complete_mean([result.mse for result in own]) if one_unit else None,
         baseline_mse=complete_mean([result.baseline_mse for result in own]) if one_unit else None,
@@ -206,7 +222,7 @@ def _standing(modality: str, contest: _Field, pool: Pool, system: int, rank: int
 def _comparison(
     contest: _Field, pool: Pool, a: int, b: int, modality: str, source: str, feature: str
 ) -> Comparison:
-    estimate = pool.estimate(a, minus=b)
+    estimate = pool.difference(a, b)
     low, high = estimate.interval()
     return Comparison(
         modality=modality,

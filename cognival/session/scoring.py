@@ -98,7 +98,7 @@ def _summarise(named: Result, arrays: dict[str, np.ndarray]) -> Result:
     result.mse_sd = float((np.bincount(arrays["fold"], error) / fold_sizes).std())
     estimate = ratio_estimate(mean_error - error, mean_error, groups)
     result.score = estimate.value
-    result.score_low, result.score_high = estimate.interval()
+    result.score_low, result.score_high = estimate.interval(at_most=1)
     if "baseline_error" in arrays:
         result.baseline_mse, result.baseline_score = (
             mse(arrays["baseline_error"]),
@@ -127,7 +127,7 @@ def _details(hypothesis: Hypothesis, rows: np.ndarray, folds: list[dict[str, Any
         details["controls"] = [
             "length",
             "frequency",
-            *["position"] * bool(source.words.context),
+            *["position"] * bool(source.words.context or source.story_order),
             *hypothesis.controls,
         ]
     if source.groups:

@@ -57,13 +57,15 @@ def column_values(source: Source, columns: list[str]) -> np.ndarray:
 
 
 def control_table(source: Source, names: list[str]) -> np.ndarray:
-    """Length, frequency, in running text position, and the named columns.
+    """Length, frequency, in running text or a story position, and the named columns.
 
     A missing control costs no row: it is set to zero, and a column of its own marks it.
     """
     columns = list(lexical_features(source.words).T)
     if source.words.context:
         columns.append(np.array(source.words.context.position, float))
+    elif source.story_order:
+        columns.append(np.arange(len(source.words)))
     for name in names:
         values = source.covariates[name] if name in source.covariates else column_values(source, [name])[:, 0]
         missing = ~np.isfinite(values)

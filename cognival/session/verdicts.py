@@ -7,12 +7,14 @@ from typing import Unpack
 
 import msgspec
 
+from cognival import progress
 from cognival.errors import CognivalError, unknown_name
 from cognival.files import read_json, write_json
 from cognival.options import MODALITIES, Correction, Test, TestOptions
 from cognival.scores import Result
 from cognival.session.runs import Run
 from cognival.stats.corrections import adjust
+from cognival.stats.paired import lowest_p
 
 
 class Criteria(msgspec.Struct):
@@ -64,6 +66,21 @@ def decide(run: Run, **options: Unpack[TestOptions]) -> list[Result]:
     if _recall(run) != _Remembered(criteria, tested):
         write_json(_path(run), _Remembered(criteria, tested))
     return results
+
+
+def warn_if_out_of_reach(results: Sequence[Result]) -> None:
+    """With few groups and many hypotheses, no effect is large enough to pass."""
+    stuck = [
+        result
+        for result in results
+        if result.significant is False
+        and (result.p_value or 1) <= 1.001 * lowest_p(str(result.test), result.groups)
+    ]
+    if stuck:
+        progress.warn(
+            f"{len(stuck)} results have the lowest p-value that the {stuck[0].test} test can give on "
+            f"{stuck[0].groups:,} groups, and still do not pass. Use test=t-test, or finer groups."
+        )
 
 
 def of_modalities(results: list[Result], modalities: Sequence[str] | None) -> list[Result]:

@@ -18,9 +18,7 @@ def noise_ceiling(values: np.ndarray, of_mean: bool) -> float | None:
     seen = ~np.isnan(values).any(2)
     values = np.where(seen[:, :, None], values, 0)
     if not of_mean:
-        # Each participant's own level is fitted by the intercept, so it is not noise.
-        levels = values.sum(1, keepdims=True) / seen.sum(1).clip(1)[:, None, None]
-        values = (values - levels) * seen[:, :, None]
+        values, seen = _standardised(values, seen)
     generator = np.random.default_rng(0)
     halves = (generator.permutation(len(values)) < len(values) // 2 for _ in range(SPLITS))
     splits = [split for half in halves if (split := _split_half(values, seen, half))]
@@ -32,6 +30,15 @@ def noise_ceiling(values: np.ndarray, of_mean: bool) -> float | None:
         return 0.0
     times = noise_share / wanted_share
     return float(times * correlation / (1 + (times - 1) * correlation))
+
+
+def _standardised(values: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A participant's own level and scale are fitted, so they are not noise. One who never varies is left out."""
+    counts = seen.sum(1).clip(1)[:, None, None]
+    centred = (values - values.sum(1, keepdims=True) / counts) * seen[:, :, None]
+    spread = np.sqrt(np.square(centred).sum((1, 2), keepdims=True) / counts)
+    varies = spread.ravel() > 1e-12 * np.abs(values).max((1, 2))
+    return centred[varies] / spread[varies], seen[varies]
 
 
 def _split_half(values: np.ndarray, seen: np.ndarray, half: np.ndarray) -> tuple[float, float] | None:

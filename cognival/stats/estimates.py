@@ -25,11 +25,11 @@ class Estimate:
     """The standard error; infinite if there is a single group."""
     freedom: float
 
-    def interval(self) -> tuple[float, float] | tuple[None, None]:
+    def interval(self, at_most: float = np.inf) -> tuple[float, float] | tuple[None, None]:
         if not np.isfinite(self.error):
             return None, None
         reach = float(stdtrit(self.freedom, (1 + CONFIDENCE) / 2)) * self.error
-        return self.value - reach, self.value + reach
+        return self.value - reach, min(self.value + reach, at_most)
 
     def p_value(self, *, two_sided: bool = False) -> float:
         """Of a t-test for a value above zero or, if two-sided, on either side."""

@@ -19,6 +19,9 @@ def calibrated_test(errors: Errors, test: Test) -> tuple[float, bool]:
     if "type" in errors:
         # In running text, a vector that happens to suit "the" helps in every sentence, but is one success.
         p_values.append(_t_test(errors, "error", "baseline_error", "type"))
+    if "local_error" in errors:
+        # Slow drift joins a story's blocks, and rare words come late. So the fit must hold within blocks too.
+        p_values.append(_t_test(errors, "local_error", "local_mean_error", "group"))
     return max(p_values), bool(lead.sum() > 0)
 
 

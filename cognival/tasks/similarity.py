@@ -9,7 +9,7 @@ from cognival.data.embedding import Embedding
 from cognival.data.words import word_type
 from cognival.errors import CognivalError
 from cognival.parameters import Help
-from cognival.scores import Scored
+from cognival.scores import Record, Scored
 from cognival.stats.groups import label_ids
 from cognival.stats.ranks import centred_ranks, spearman_pseudo_values
 from cognival.tasks.cosines import Layer, word_vectors
@@ -86,7 +86,7 @@ def score_pairs(system: str, dataset: str, pairs: Pairs, cosines: np.ndarray) ->
     # A few pairs in perfect order have no jackknife spread, but chance orders them so quite often.
     z = ((result.score or 0) - chance) * np.sqrt(len(covered) - 1)
     result.p_value = max(result.p_value or 0, float(ndtr(-z)))
-    return result, record
+    return result, Record({**record.arrays, "ranked": np.stack([cosines, ratings])}, record.details)
 
 
 def _by_chance(cosines: np.ndarray, ratings: np.ndarray, same: np.ndarray) -> float:

@@ -97,12 +97,9 @@ def test_a_small_p_value_never_prints_as_zero(p_value, precision):
     assert float(format_cell("p_value", p_value, precision).lstrip("<")) > 0
 
 
-def test_a_score_on_shared_words_is_not_set_against_controls_on_others(study, evaluate, vectors, read_page):
-    text = read_page(study["html"]).text
-    assert f"The controls alone reach an R² of {study['aggregate'][0]['control_r2']:z.3f}" in text
-    assert "references are on all its own items" not in text
-
+def test_the_controls_beside_a_ranked_score_are_on_the_same_words(evaluate, vectors, read_page):
     fewer = dict(list(vectors["half"].items())[:85])
-    text = read_page(evaluate({"good": vectors["good"], "fewer": fewer}).report()).text
-    assert "The controls alone" not in text
-    assert "references are on all its own items" in text
+    results = evaluate({"good": vectors["good"], "fewer": fewer})
+    words = results.to_frame("words").query("embedding == 'good' and word in @fewer").groupby("feature")
+    expected = (1 - words.control_error.sum() / words.mean_error.sum()).mean()
+    assert f"The controls alone reach an R² of {expected:z.3f}" in read_page(results.report()).text

@@ -261,7 +261,9 @@ def test_the_overall_ranking_does_not_depend_on_the_order_of_embeddings(cli, stu
 
 
 def test_a_ranking_on_few_shared_words_says_so(study, caplog):
-    results = cognival.evaluate({"all": study.vectors, "few": study.embedding(study.x[:20])}, study.table(), **RIDGE)
+    results = cognival.evaluate(
+        {"all": study.vectors, "few": study.embedding(study.x[:20])}, study.table(), **RIDGE
+    )
     assert results.aggregate().words.tolist() == [20, 20]
     assert "only 10% of the words" in caplog.text
 
@@ -269,7 +271,9 @@ def test_a_ranking_on_few_shared_words_says_so(study, caplog):
 def test_a_test_that_cannot_pass_says_so(cli, study, tmp_path):
     text, place = np.divmod(np.arange(200), 40)
     table = study.table(TRT=study.x[:, 0] + 0.01 * study.noise(), text=text, place=place)
-    outcome = cli(f"evaluate {study.write(tmp_path, table)} group-column=text position-column=place layers=[]")
+    outcome = cli(
+        f"evaluate {study.write(tmp_path, table)} group-column=text position-column=place layers=[]"
+    )
     assert "lowest p-value that the Wilcoxon test can give on 5 groups" in outcome.err
     assert cli("significance test=t-test format=json").json[0]["significant"]
 

@@ -150,7 +150,9 @@ def test_two_shuffles_in_running_text_are_rarely_told_apart(home, shared, glove_
     glove = load_embedding(home, resolve_embedding(home, str(glove_file)))
     embeddings = {f"shuffle-{seed}": Shuffled(glove, seed) for seed in range(60)}
     reading = {"modality": "eye-tracking", "text_column": "sentence", "position_column": "context_length"}
-    sources = resolve_source(home, shared / "ucl-devarda/all_measures.csv", features=["RTfirstpass"], **reading)
+    sources = resolve_source(
+        home, shared / "ucl-devarda/all_measures.csv", features=["RTfirstpass"], **reading
+    )
     config = Config()
     config.set_experiments(list(embeddings), sources, {"layers": [], "baselines": False})
     results = cognival.Results(run_config(Materials(home, embeddings), "calibration", config))

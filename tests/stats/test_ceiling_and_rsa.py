@@ -45,3 +45,9 @@ def test_rsa_equals_scipy_and_finds_only_real_structure():
     assert (rho, p_value) == (pytest.approx(spearmanr(*distances).statistic), 1 / 200)
     assert rsa(cosine_similarities(a), cosine_similarities(unrelated), orders)[1] > 0.05
     assert rsa(cosine_similarities(a), cosine_similarities(a * 0), orders) is None
+
+
+def test_a_participants_scale_is_not_noise_and_a_constant_one_is_left_out():
+    _, values = panel(4, 0.5)
+    uneven = np.concatenate([values * np.array([0.5, 1, 2, 10])[:, None, None], np.full((1, 3000, 1), 0.3)])
+    assert noise_ceiling(uneven, of_mean=False) == pytest.approx(0.8, abs=0.02)

@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from cognival.data.embedding import Embedding
-from cognival.data.vectors.layout import COLUMN_LABELS
+from cognival.data.vectors.layout import COLUMN_LABELS, tallies
 from cognival.data.vectors.lookup import Vocabulary
 from cognival.data.vectors.rows import Rows, check_dimensions, usable_words
 from cognival.data.vectors.static import StaticEmbedding
 from cognival.data.vectors.subwords import Subwords
-from cognival.errors import CognivalError
+from cognival.errors import CognivalError, listed
 from cognival.progress import note
 
 ROW_NUMBERS = ("", "id", "index", "unnamed: 0", "__index_level_0__")
@@ -69,8 +69,9 @@ def _mapping_rows(origin: object, vectors: Mapping[Any, Any]) -> Rows:
 
 def _pandas_rows(origin: object, frame: Any) -> Rows:
     frame = frame.to_frame() if frame.ndim == 1 else frame
+    frame = frame.rename(columns=str).rename_axis(index=lambda name: name if isinstance(name, str) else None)
     try:
-        table = pa.Table.from_pandas(frame.rename(columns=str), preserve_index=frame.index.dtype.kind == "O")
+        table = pa.Table.from_pandas(frame, preserve_index=frame.index.dtype.kind == "O")
     except (pa.ArrowException, ValueError) as error:
         raise CognivalError(f"{origin} cannot be read as a table of vectors: {error}") from None
     return table_rows(table, *table_columns(origin, table.schema), origin)
@@ -88,6 +89,8 @@ def table_columns(origin: object, schema: pa.Schema) -> tuple[int, list[int]]:
         for place, kind in enumerate(kinds)
         if pa.types.is_floating(kind) or (pa.types.is_integer(kind) and names[place] not in ROW_NUMBERS)
     ]
+    stray = tallies([names[place] for place in numbers])
+    numbers = [place for place in numbers if names[place] not in stray]
     words = named if lists and named else texts
     if len(words) != 1 or len(lists) > 1 or not (lists or numbers):
         raise CognivalError(
@@ -97,7 +100,7 @@ def table_columns(origin: object, schema: pa.Schema) -> tuple[int, list[int]]:
         )
     used = {*words, *(lists or numbers)}
     if ignored := [name for place, name in enumerate(schema.names) if place not in used]:
-        note(f"{origin}: ignored the columns {', '.join(ignored[:8])}{', ...' * (len(ignored) > 8)}.")
+        note(f"{origin}: ignored the columns {listed(ignored)}.")
     return words[0], lists or numbers
 
 
