@@ -1,6 +1,6 @@
 """The one exception that users are meant to see."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 NAMES_SHOWN = 12
@@ -10,6 +10,11 @@ class CognivalError(Exception):
     """Something that the user can put right. The message names the cause and needs no traceback."""
 
 
+def listed(names: Sequence[str], shown: int = NAMES_SHOWN) -> str:
+    """Names for a message."""
+    return ", ".join(names[:shown]) + (f" and {len(names) - shown:,} more" if len(names) > shown else "")
+
+
 def unknown_name(kind: str, name: str, valid: Iterable[str], advice: str = "") -> CognivalError:
     """An error that offers the nearest valid name, or else lists the valid ones."""
     by_lower_case = {candidate.lower(): candidate for candidate in valid}
@@ -17,7 +22,7 @@ def unknown_name(kind: str, name: str, valid: Iterable[str], advice: str = "") -
     if nearest := get_close_matches(name.lower()[:200], by_lower_case, n=1):
         hint = f"Did you mean '{by_lower_case[nearest[0]]}'?"
     elif names:
-        hint = f"Choose from: {', '.join(names[:NAMES_SHOWN])}{', ...' * (len(names) > NAMES_SHOWN)}."
+        hint = f"Choose from: {listed(names)}."
     else:
         hint = ""
     return CognivalError(" ".join(filter(None, [f"Unknown {kind} '{name}'.", hint, advice])))

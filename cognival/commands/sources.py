@@ -131,7 +131,7 @@ def list_sources(context: Context, *, format: Format = "table") -> None:
         entry = entries_by_name().get(name)
         is_listed = entry and entry.citation == dataset.about.get("citation")
         about = dataset.about | {
-            "description": entry.description if entry and is_listed else dataset.about.get("origin")
+            "description": entry.description if entry and is_listed else dataset.about.get("origin", "")
         }
         rows += [
             _row(member.name, name, "imported", dataset.modality, about)

@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from cognival.errors import CognivalError, unknown_name
+from cognival.errors import CognivalError, listed, unknown_name
 from cognival.progress import Advance, bar
 
 MAX_UNPACKED = 64 * 2**30
@@ -93,8 +93,7 @@ def find_member(path: Path, names: list[str], member: str | None) -> str:
         raise CognivalError(f"{path} holds no files.")
     if not matches:
         raise unknown_name(f"member of {path.name}:", str(member), names)
-    shown = ", ".join(matches[:12]) + ", ..." * (len(matches) > 12)
-    raise CognivalError(f"{path} holds several files. Choose one with member=: {shown}")
+    raise CognivalError(f"{path} holds several files. Choose one with member=: {listed(matches)}")
 
 
 def check_unpacked_size(path: Path, size: int, limit: int = MAX_UNPACKED, packed: int | None = None) -> None:

@@ -1,6 +1,5 @@
 """Configurations: which embeddings meet which sources, and how."""
 
-import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -69,7 +68,7 @@ class Experiment(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     def _check_size(self) -> None:
         """Values that are each allowed can still add up to more than any machine holds."""
         shapes = self.layers or [[1]]
-        grid = math.prod(map(len, (shapes, self.activations, self.batch_size, self.epochs)))
+        grid = len(shapes) * len(self.activations) * len(self.batch_size) * len(self.epochs)
         weights = sum(a * b for shape in shapes for a, b in pairwise(shape))
         for amount, limit, what in [
             (grid, MAX_GRID, "combinations of layers, activations, batch-size and epochs"),

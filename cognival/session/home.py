@@ -81,9 +81,13 @@ class Home:
         return FileLock(self.root / ".lock")
 
 
+def is_name(name: str) -> bool:
+    """Whether it is safe as a file name, and can be typed without quotes."""
+    return bool(NAME.fullmatch(name)) and len(name.encode()) <= MAX_NAME and name.lower() != "all"
+
+
 def checked_name(kind: str, name: str) -> str:
-    """A name that is safe as a file name, and can be typed without quotes."""
-    if not NAME.fullmatch(name) or len(name.encode()) > MAX_NAME or name.lower() == "all":
+    if not is_name(name):
         raise CognivalError(
             f"'{name}' cannot name {kind}. Use up to {MAX_NAME} letters, digits and _ . + @ -, "
             "starting with a letter or digit, and not 'all'."

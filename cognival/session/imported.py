@@ -18,7 +18,7 @@ import msgspec
 
 from cognival.errors import CognivalError, unknown_name
 from cognival.files import read_json, write_json
-from cognival.session.home import MAX_NAME, NAME, checked_name
+from cognival.session.home import checked_name, is_name
 
 ENTRY = "entry.json"
 T = TypeVar("T")
@@ -48,8 +48,7 @@ class Store(Generic[T]):
         return sorted(path.parent.name for path in self.root.glob(f"*/{ENTRY}"))
 
     def __contains__(self, name: str) -> bool:
-        is_name = NAME.fullmatch(name) and len(name.encode()) <= MAX_NAME
-        return bool(is_name) and (self.root / name / ENTRY).exists()
+        return is_name(name) and (self.root / name / ENTRY).exists()
 
     def read(self, name: str) -> tuple[T, Path]:
         """The description, and the folder with the data."""

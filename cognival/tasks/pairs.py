@@ -9,7 +9,7 @@ import numpy as np
 from cognival.data.delimited import NUMBER
 from cognival.data.numerals import MISSING
 from cognival.data.tables import Table, read_table
-from cognival.errors import CognivalError
+from cognival.errors import CognivalError, listed
 from cognival.parameters import Help
 from cognival.progress import note
 from cognival.tasks.scoring import numbered
@@ -46,7 +46,7 @@ def read_pairs(path: Path, rating_column: str | None = None) -> Pairs:
     if _has_header([cells[0] for cells in top.values()], numeric):
         table = read_table(path, expect=[cells[0] for cells in top.values() if cells[0]])
         if not table.find(*RATINGS, *FIRST_WORDS):
-            note(f"{path}: took this for the header: {', '.join(table.columns[:12])}.")
+            note(f"{path}: took this for the header: {listed(table.columns)}.")
         numeric = [is_numeric(table.text(column)[:ROWS_SAMPLED]) for column in table.columns]
     numbers = [column for column, of_numbers in zip(table.columns, numeric, strict=True) if of_numbers]
     word_columns = _word_columns(table, numbers)
@@ -99,7 +99,7 @@ def _rating_column(table: Table, numbers: list[str], last_word: str, given: str 
         raise CognivalError(f"{table.origin} has no column of numbers to serve as ratings.")
     if len(candidates) > 1:
         raise CognivalError(
-            f"{table.origin} has several columns of numbers ({', '.join(candidates[:12])}). "
+            f"{table.origin} has several columns of numbers ({listed(candidates)}). "
             "Name the ratings with rating-column=."
         )
     return candidates[0]

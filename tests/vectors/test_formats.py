@@ -16,7 +16,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cognival.data.vectors import binary, from_memory
+from cognival.data.vectors import binary
+from cognival.data.vectors.objects import from_memory
 from cognival.errors import CognivalError
 
 VECTORS = {"the": [0.5, -1.25], "café": [0.125, 3], "null": [-0.5, 0.25]}

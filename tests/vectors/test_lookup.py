@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cognival.data.embedding import Request
-from cognival.data.vectors import from_memory
+from cognival.data.vectors.objects import from_memory
 from cognival.data.words import Words
 
 

@@ -262,3 +262,11 @@ def test_both_parsers_refuse_a_row_number_that_is_none(read, number):
     rows = [b"%d,w%d,0.5,1\n" % (row, row) for row in range(60)]
     with pytest.raises(CognivalError, match="line 61: the other rows start with their number"):
         read(b"".join(rows) + number + b"x,york,0.5,1\n")
+
+
+def test_a_count_beside_the_dimensions_is_never_taken_for_one(read):
+    frame = pd.DataFrame({"word": ["the", "cat"], "count": [900, 7], "v0": [0.5, 1], "v1": [0.25, 2]})
+    assert read(frame.to_parquet()) == {"the": [0.5, 0.25], "cat": [1, 2]}
+    with pytest.raises(CognivalError, match="the column count does not look like part of the vectors"):
+        read(frame.to_csv(index=False).encode())
+    assert read(b"word,size,frequency\nthe,0.5,1\n") == {"the": [0.5, 1]}

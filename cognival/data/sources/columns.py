@@ -7,7 +7,7 @@ import numpy as np
 
 from cognival.data.delimited import NUMBER
 from cognival.data.tables import UNNAMED, Table, TextColumn
-from cognival.errors import CognivalError
+from cognival.errors import CognivalError, listed
 from cognival.options import JOINT_MODALITIES, SourceOptions
 
 MAX_VALUE = 1e30
@@ -127,10 +127,6 @@ def is_word_property(name: str) -> bool:
 def participant_hint(table: Table) -> str | None:
     """A column that looks as if it names participants."""
     return next((name for name in table.columns[:100] if PARTICIPANT.fullmatch(_snake_case(name))), None)
-
-
-def listed(names: list[str], shown: int = 12) -> str:
-    return ", ".join(names[:shown]) + (f" and {len(names) - shown:,} more" if len(names) > shown else "")
 
 
 def _kind(name: str, values: np.ndarray, is_eyelink: object, options: SourceOptions) -> str:

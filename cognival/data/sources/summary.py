@@ -6,8 +6,8 @@ from itertools import compress
 import numpy as np
 
 from cognival.data.source import Source
-from cognival.data.sources.columns import listed
 from cognival.data.sources.rows import Rows
+from cognival.errors import listed
 from cognival.progress import note, warn
 
 MISSING_CODES = (-99, -999, -9999)

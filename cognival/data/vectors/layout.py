@@ -30,6 +30,7 @@ SIZES = re.compile(rb"(?!\s+0\s)\s*(\d{1,18})[ \t,;]+(\d{1,18})[\s,;]*")
 """A row count and a dimension, but not the column names 0 and 1 over an unnamed index."""
 ESCAPED_QUOTES = re.compile(rb'"[^"]*(""[^"]*)+"')
 COLUMN_LABELS = (b"", b"word", b"words", b"token", b"term", b"index")
+TALLIES = ("id", "count", "freq", "frequency", "rank")
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,13 @@ def shown(text: bytes) -> str:
     return repr(text[:60].decode(errors="replace"))
 
 
+def tallies(names: list[str]) -> list[str]:
+    """Columns such as a word's count, where they stand beside numbered dimensions such as v0, v1."""
+    others = [name for name in names if name.lower() not in TALLIES]
+    is_numbered = len(others) > 1 and all(name[-1:].isdecimal() for name in others)
+    return [name for name in names if is_numbered and name.lower() in TALLIES]
+
+
 def find_layout(path: Path, start: bytes, is_whole: bool, header: bool | None) -> Layout:
     """`start` is the file's first complete lines, or with `is_whole` all of them."""
     filled = ((number, line) for number, line in enumerate(io.BytesIO(start), 1) if line.strip(BLANK))
@@ -173,13 +181,22 @@ def _with_header(
             layout = replace(layout, announced_rows=rows)
         elif layout.announced_rows is None and (forced or _is_heading(layout, line)):
             note(f"{path}, line {number}: skipped the heading {shown(line.strip())}.")
-            names = layout.fields(line)
-            if len(names) == layout.dimensions + 1 > 2 and names[1].lower() in COLUMN_LABELS[1:]:
-                # Words that are numbers, after row numbers, looked like one more dimension.
-                layout = replace(layout, dimensions=layout.dimensions - 1)
+            layout = _with_names(path, layout, [name.strip(b'"') for name in layout.fields(line)])
         else:
             break
         layout = replace(layout, skipped_lines=number)
+    return layout
+
+
+def _with_names(path: Path, layout: Layout, names: list[bytes]) -> Layout:
+    """The names may show that a column of numbers is no dimension."""
+    if len(names) == layout.dimensions + 1 > 2 and names[1].lower() in COLUMN_LABELS[1:]:
+        layout = replace(layout, dimensions=layout.dimensions - 1)  # row numbers, then words that are numbers
+    if stray := tallies([name.decode(errors="replace") for name in names[-layout.dimensions :]]):
+        raise CognivalError(
+            f"{path}: the column {stray[0]} does not look like part of the vectors. "
+            "Delete it or, if it is a dimension, number it like the others."
+        )
     return layout
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from cognival.data.embedding import Embedding
-from cognival.errors import CognivalError
+from cognival.errors import CognivalError, listed
 from cognival.parameters import Help
 from cognival.progress import note
 from cognival.scores import Scored
@@ -124,7 +124,7 @@ def response_proportions(
     if rows.table.find("task_id"):
         found = sorted(set(rows.column("task_id")))
         if not task and len(found) > 1:
-            raise CognivalError(f"task= is needed, since {trials} holds {', '.join(found[:12])}.")
+            raise CognivalError(f"task= is needed, since {trials} holds {listed(found)}.")
         rows = rows.of_task(task := task or found[0])
     stem = f"{path_name(task or trials.stem.removesuffix('_trials'))}_proportions"
     tables = {f"{stem}.csv": rows.proportions()}

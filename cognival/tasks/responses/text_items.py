@@ -9,7 +9,7 @@ import numpy as np
 from cognival.data.embedding import Embedding
 from cognival.data.tables import UNNAMED, Table, read_table
 from cognival.data.words import word_type
-from cognival.errors import CognivalError
+from cognival.errors import CognivalError, listed
 from cognival.tasks.cosines import phrase_vectors
 from cognival.tasks.pairs import ROWS_SAMPLED, is_numeric
 from cognival.tasks.responses.choices import Answers, Proportions, Study
@@ -131,6 +131,6 @@ def _count_column(table: Table, words: tuple[str, str]) -> str:
         raise CognivalError(
             f"{table.origin} has {len(numeric)} columns of numbers beside cue and response. "
             f"Name those that hold counts with count-columns=. "
-            f"Its others are: {', '.join(others[:12]) or 'none'}."
+            f"Its others are: {listed(others) or 'none'}."
         )
     return numeric[0]
