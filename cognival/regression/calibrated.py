@@ -62,7 +62,7 @@ def predict_fold(
     scaled = {key: Standardised.of(y, order, count) for key, y in distinct.items()}
     targets = {problem: scaled[id(problem.y)] for problem in problems}
 
-    by_input = defaultdict(dict)
+    by_input: dict[object, dict[Problem, np.ndarray]] = defaultdict(dict)
     for problem, target in targets.items():
         by_input[id(problem.x), id(problem.controls)][problem] = target.values[:count]
     choices = {}

@@ -49,9 +49,8 @@ def _train(recipe: Recipe, epochs: int, bars: dict[Lesson, float], best: Stack) 
         losses = np.stack([np.asarray(stack.train_epoch(with_loss=True)), stack.check_loss()], axis=2)
         history[epoch - 1, stacked] = losses
         lowest = losses[:, :, 1].min(1)
-        for place in np.flatnonzero(
-            (lowest < best_loss[stacked]) & (epoch - best_epoch[stacked] <= PATIENCE)
-        ):
+        watched = epoch - best_epoch[stacked] <= PATIENCE
+        for place in np.flatnonzero(watched & (lowest < best_loss[stacked])).tolist():
             lesson = stacked[place]
             best_loss[lesson], best_epoch[lesson] = lowest[place], epoch
             best_network[lesson] = losses[place, :, 1].argmin()

@@ -52,7 +52,7 @@ def predict_folds(
     alike = defaultdict(list)
     for place, (split, winner) in enumerate(zip(splits, _search(splits, settings), strict=True)):
         alike[winner, split.with_curves].append(place)
-    results = {}
+    results: dict[int, HeldOut] = {}
     for (winner, _), places in alike.items():
         results.update(
             zip(places, _refit([splits[place] for place in places], winner, settings), strict=True)

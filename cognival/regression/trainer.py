@@ -151,7 +151,7 @@ class Stack:
                 amsgrad=False,
                 maximize=False,
             )
-            update = [partial(self._steps_taken.add_, torch.ones_like(self._steps_taken)), adam]
+            update: list[Call] = [partial(self._steps_taken.add_, torch.ones_like(self._steps_taken)), adam]
             self._steps[batch, with_loss] = _Step(
                 buffers, self._loader(buffers), self._batch / batch, update, with_loss
             )
@@ -172,7 +172,7 @@ class _Step:
         errors = buffers.output
         self._load = load
         self._loss = loss = errors.new_zeros(errors.shape[:2])
-        self._calls = [*buffers.forward, partial(errors.sub_, buffers.y)]
+        self._calls: list[Call] = [*buffers.forward, partial(errors.sub_, buffers.y)]
         if with_loss:
             self._calls.append(lambda: loss.add_(_squares(errors)))
         if weight != 1:

@@ -6,7 +6,7 @@ import numpy as np
 
 from cognival.data.embedding import Embedding
 from cognival.data.source import Source
-from cognival.session.embeddings import baseline_count, load_embedding
+from cognival.session.embeddings import load_embedding
 from cognival.session.home import Home
 from cognival.session.sources import load_participants, load_source
 
@@ -22,9 +22,6 @@ class Materials:
         if name not in self.embeddings:
             self.embeddings[name] = load_embedding(self.home, name)
         return self.embeddings[name]
-
-    def baseline_count(self, name: str) -> int:
-        return baseline_count(self.home, name)
 
     def source(self, name: str) -> Source:
         if name not in self.sources:
@@ -47,5 +44,5 @@ def aligned(participants: list[Source], items: list[str], columns: list[str]) ->
         row = {item: place for place, item in enumerate(participant.items)}
         column = {name: place for place, name in enumerate(participant.columns)}
         rows = np.array([row.get(item, -1) for item in items])
-        table[rows >= 0] = participant.values[np.ix_(rows[rows >= 0], [column[name] for name in columns])]
+        table[rows >= 0] = participant.values[rows[rows >= 0, None], [column[name] for name in columns]]
     return values

@@ -18,6 +18,7 @@ from cognival.regression.jobs import fold_parts
 from cognival.regression.settings import Settings, default_layers
 from cognival.scores import Result
 from cognival.session.configs import Config, Experiment
+from cognival.session.embeddings import baseline_count
 from cognival.session.materials import Materials
 from cognival.session.targets import (
     check_feature_names,
@@ -223,7 +224,8 @@ class Plan:
         count = experiment.baselines and (
             experiment.num_baselines
             or self._once(
-                ("count", experiment.embedding), lambda: self.materials.baseline_count(experiment.embedding)
+                ("count", experiment.embedding),
+                lambda: baseline_count(self.materials.home, experiment.embedding),
             )
         )
         if count:

@@ -33,7 +33,7 @@ def noise_ceiling(values: np.ndarray, of_mean: bool) -> float | None:
 
 
 def _standardised(values: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A participant's own level and scale are fitted, so they are not noise. One who never varies is left out."""
+    """Each one's own level and scale are fitted, so they are not noise. One who never varies is left out."""
     counts = seen.sum(1).clip(1)[:, None, None]
     centred = (values - values.sum(1, keepdims=True) / counts) * seen[:, :, None]
     spread = np.sqrt(np.square(centred).sum((1, 2), keepdims=True) / counts)

@@ -185,13 +185,12 @@ def test_surprisal_equals_the_published_column(shared, embed):
             row for row in csv.DictReader(file) if row["word"].isalpha() and row["is_multitoken_GPT2"] == "0"
         ]
     assert len(rows) == 1481
-    texts = sorted({row["sentence"] for row in rows})[:60]
-    rows = [row for row in rows if row["sentence"] in texts]
+    texts = sorted({row["sentence"] for row in rows})
     words = running(*texts)
     values = embed("openai-community/gpt2", words, "surprisal").values[0, :, 0]
     ours = dict(zip(zip(words.context.text, words.context.position, strict=True), values, strict=True))
     found = [ours[texts.index(row["sentence"]), int(row["context_length"])] for row in rows]
-    np.testing.assert_allclose(found, [float(row["s_GPT2"]) for row in rows], atol=2e-4)
+    np.testing.assert_allclose(found, [float(row["s_GPT2"]) for row in rows], atol=1e-4, rtol=0)
 
 
 def test_stored_vectors_are_mapped_without_torch(tiny_model, embed, home):

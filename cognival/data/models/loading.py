@@ -61,6 +61,10 @@ def load_network(checkpoint: Checkpoint, head: Head, attention: str | None = Non
     unused = ("pooler.", "decoder.") if head == "none" and network.config.is_encoder_decoder else ("pooler.",)
     if missing := sorted(key for key in report["missing_keys"] if not any(part in key for part in unused)):
         raise CognivalError(f"{checkpoint.location} is not {role}: it has no weights for {missing[0]}.")
+    if head == "causal" and network.config.model_type == "gpt2":
+        # Its logits all lie near -100, which costs float32 two digits. A softmax ignores what they share.
+        output = network.get_output_embeddings()
+        output.weight = torch.nn.Parameter(output.weight - output.weight.mean(0))
     _speed_up(network.eval().requires_grad_(False))
     return network
 
