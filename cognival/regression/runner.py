@@ -91,7 +91,12 @@ def gpu_slots(count: int | None) -> list[str]:
 
 def run_locally(jobs: Sequence[Job], arrays: Arrays, slots: list[str]) -> Finished:
     """Yield each job as it ends. Closing the iterator kills the workers that are busy."""
-    fit_in_memory = psutil.virtual_memory().available // (WORKER_BYTES + max(job.memory for job in jobs))
+    memory, needed = psutil.virtual_memory(), WORKER_BYTES + max(job.memory for job in jobs)
+    if needed > memory.total:
+        raise CognivalError(
+            f"One job needs about {needed / 1e9:,.0f} GB of memory, and this machine has "
+            f"{memory.total / 1e9:,.0f}. Use smaller layers, or fewer dimensions or outputs."
+        )
     waiting = deque((job, 1) for job in jobs)
     busy: dict[Future, tuple[_Worker, Job, int]] = {}
 
@@ -102,7 +107,7 @@ def run_locally(jobs: Sequence[Job], arrays: Arrays, slots: list[str]) -> Finish
             busy[process.submit(job, arrays)] = process, job, attempt
 
     try:
-        for gpu in slots[: max(1, fit_in_memory)]:
+        for gpu in slots[: max(1, memory.available // needed)]:
             next_job(gpu)
         while busy:
             future = next(iter(wait(busy, return_when=FIRST_COMPLETED).done))

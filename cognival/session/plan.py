@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,13 +12,13 @@ from cognival.data.source import Source
 from cognival.errors import CognivalError
 from cognival.files import digest
 from cognival.regression.fits import Fit, baseline_seeds
-from cognival.regression.folds import consecutive_folds, grouped_folds, paper_order, story_blocks
 from cognival.regression.jobs import fold_parts
 from cognival.regression.settings import Settings, default_layers
 from cognival.scores import Result
 from cognival.session.configs import Config, Experiment
 from cognival.session.embeddings import baseline_count
 from cognival.session.materials import Materials
+from cognival.session.rows import Rows
 from cognival.session.targets import (
     check_feature_names,
     column_values,
@@ -27,38 +26,10 @@ from cognival.session.targets import (
     control_table,
     features_of,
 )
-from cognival.stats.groups import label_ids
 
 T = TypeVar("T")
 
 LOW_COVERAGE = 0.8
-
-
-@dataclass(frozen=True)
-class Rows:
-    """The identity of a source's rows. Participants who saw the same words share it."""
-
-    source: Source
-    folds: int
-
-    @cached_property
-    def grouping(self) -> str:
-        return "text" if self.source.groups else "block" if self.source.story_order else "word"
-
-    @cached_property
-    def groups(self) -> np.ndarray:
-        types = self.source.words.types
-        return label_ids(
-            story_blocks(types, self.folds) if self.grouping == "block" else self.source.groups or types
-        )
-
-    @cached_property
-    def items(self) -> np.ndarray:
-        return label_ids(self.source.items)
-
-    @cached_property
-    def types(self) -> np.ndarray:
-        return label_ids(self.source.words.types)
 
 
 @dataclass
@@ -127,7 +98,7 @@ class Plan:
         self.arrays.setdefault(name, np.asarray(array))
         return name
 
-    def _rows(self, source: Source) -> tuple[str, Rows]:
+    def _rows(self, source: Source) -> Rows:
         words = source.words
         key = self._once(
             ("rows of", source.name),
@@ -135,13 +106,13 @@ class Plan:
                 words.words, words.language, words.context, source.items, source.groups, source.story_order
             ),
         )
-        return key, self._once(("rows", key), lambda: Rows(source, self.config.folds))
+        return self._once(("rows", key), lambda: Rows(key, source, self.config))
 
     def _hypotheses(self, experiment: Experiment, source: Source) -> Iterator[Hypothesis]:
-        rows_key, rows = self._rows(source)
+        rows = self._rows(source)
         request = request_of(experiment, exact=self.config.protocol == "paper")
         vectors, choices = self._once(
-            ("vectors", experiment.embedding, rows_key, request, experiment.layer),
+            ("vectors", experiment.embedding, rows.key, request, experiment.layer),
             lambda: self._embed(experiment, source, request),
         )
         for name, layers in choices:
@@ -191,15 +162,14 @@ class Plan:
     def _add_fits(
         self, hypothesis: Hypothesis, experiment: Experiment, vectors: str, found: np.ndarray
     ) -> None:
-        source, result = hypothesis.source, hypothesis.result
-        rows_key, rows = self._rows(source)
+        source, rows, result = hypothesis.source, hypothesis.rows, hypothesis.result
         target, measured = self._target(source, hypothesis.columns)
         scored = measured & found
         result.words = int(scored.sum())
         result.coverage = result.words / max(int(measured.sum()), 1)
         scored_key = scored.tobytes()
         result.groups = self._once(
-            ("groups", rows_key, scored_key), lambda: len(np.unique(rows.groups[scored]))
+            ("groups", rows.key, scored_key), lambda: len(np.unique(rows.groups[scored]))
         )
         result.problem = self._problem(result, experiment) or self._once(
             ("constant", target, scored_key), lambda: _constant(self.arrays[target], scored)
@@ -211,7 +181,7 @@ class Plan:
         settings = self._settings(experiment, dimension)
 
         def fits(inputs: str | int, mask: np.ndarray, controls: str | None) -> list[Fit]:
-            layout = self._once(("layout", rows_key, mask.tobytes()), lambda: self._layout(rows, mask))
+            layout = self._once(("layout", rows.key, mask.tobytes()), lambda: self._keep(rows.layout(mask)))
             parts = fold_parts(self.arrays[layout].shape[1], dimension, len(hypothesis.columns), settings)
             within = rows.grouping == "block" and isinstance(inputs, str)
             return [
@@ -240,7 +210,7 @@ class Plan:
             ("participants", source.dataset, tuple(source.columns)), lambda: self._others(source)
         )
         about = [hypothesis.columns, hypothesis.layers, hypothesis.controls, source.participant is None]
-        hypothesis.key = digest(hypothesis.fits[0].key, count, rows_key, others, about)
+        hypothesis.key = digest(hypothesis.fits[0].key, count, rows.key, others, about)
 
     def _problem(self, result: Result, experiment: Experiment) -> str | None:
         folds, paper = self.config.folds, self.config.protocol == "paper"
@@ -265,7 +235,7 @@ class Plan:
         return self._once(("target", source.name, tuple(columns)), make)
 
     def _controls(self, source: Source, names: list[str]) -> str:
-        key = (source.name, *names) if names else self._rows(source)[0]
+        key = (source.name, *names) if names else self._rows(source).key
         return self._once(("controls", key), lambda: self._keep(control_table(source, names)))
 
     def _others(self, source: Source) -> str:
@@ -273,18 +243,6 @@ class Plan:
         return digest(
             *(part for each in self.materials.participants(source) for part in (each.items, each.values))
         )
-
-    def _layout(self, rows: Rows, mask: np.ndarray) -> str:
-        config, index = self.config, np.flatnonzero(mask)
-        if config.protocol == "paper":
-            index = index[paper_order(len(index), config.seed)]
-            fold = consecutive_folds(len(index), config.folds)
-        else:
-            fold = grouped_folds(rows.groups[index], config.folds, config.seed, rows.source.story_order)
-        order = np.argsort(fold, kind="stable")
-        index, fold = index[order], fold[order]
-        types = np.unique(rows.types[index], return_inverse=True)[1]
-        return self._keep(np.stack([index, fold, rows.groups[index], types]))
 
     def _settings(self, experiment: Experiment, dimension: int) -> Settings:
         layers = default_layers(dimension) if experiment.layers is None else experiment.layers

@@ -168,6 +168,7 @@ def test_an_error_in_one_fit_spares_its_job(monkeypatch):
         ("embeddings=other.txt", "share no words"),
         ("embeddings=few.txt", "only 3 words"),
         ("protocol=paper layers=[]", "no ridge"),
+        (f"layers=[[{'65536,' * 99}1]]", "GB of memory"),
         ("scheduler=nonsense://127.0.0.1:1", "No Dask scheduler"),
     ],
 )
