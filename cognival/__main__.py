@@ -1,5 +1,5 @@
 import sys
 
-from cognival.shell.main import main
+from cognival.shell.main import program
 
-sys.exit(main())
+sys.exit(program())

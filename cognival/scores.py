@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
@@ -20,8 +20,7 @@ class Result(msgspec.Struct, kw_only=True, omit_defaults=True):
     feature: str
     modality: str
     """For a task, its name."""
-    protocol: str
-    """calibrated, paper or task."""
+    protocol: Literal["calibrated", "paper", "task"]
     dataset: str
     participant: str | None = None
     layer: int | None = None

@@ -15,7 +15,7 @@ TYPICAL_STOP = 12
 SHORTEST_JOB, LONGEST_JOB = 0.2, 20.0
 JOBS_PER_WORKER = 8
 JOB_BYTES = 2**29
-LONG_FIT_SECONDS = 1.0
+LONG_FIT_SECONDS = 0.5
 GPU_SPEEDUP = 50
 
 
@@ -33,7 +33,7 @@ class Job:
 def fold_parts(rows: int, dimension: int, outputs: int, settings: Settings) -> list[tuple[int, ...]]:
     """A long fit is made fold by fold, so that it can use several cores and a kill loses little."""
     folds = tuple(range(settings.folds))
-    is_long = _network_seconds(rows, dimension, outputs, settings) > 2 * LONG_FIT_SECONDS
+    is_long = _network_seconds(rows, dimension, outputs, settings) > LONG_FIT_SECONDS
     return [(fold,) for fold in folds] if is_long and settings.device == "cpu" else [folds]
 
 

@@ -1,5 +1,7 @@
 """What runs inside a worker process, local or on a cluster."""
 
+import atexit
+import gc
 import os
 import signal
 import threading
@@ -21,6 +23,9 @@ Outcome = Record | str
 def start(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end with it even if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Collecting garbage while torch is imported, and taking torch apart at the end, would cost a second.
+    gc.set_threshold(200_000)
+    atexit.register(os._exit, 0)
 
     def watch() -> None:
         try:

@@ -50,6 +50,14 @@ def read_record(path: Path) -> Record:
     return Record(_Lazy(lambda: names, cache(array)), _Lazy(details, lambda name: details()[name]))
 
 
+def is_intact(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.testzip() is None
+    except (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile):
+        return False
+
+
 def store(home: Home, scored: Scored) -> Result:
     """Keep the record under the hash of its content, which no later run can change."""
     result, record = scored

@@ -5,7 +5,6 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
-from zipfile import is_zipfile
 
 import msgspec
 
@@ -21,7 +20,7 @@ from cognival.session.home import Home
 from cognival.session.materials import Materials
 from cognival.session.participants import add_group_tests
 from cognival.session.plan import Hypothesis, Plan
-from cognival.session.records import read_record, record_path, store, write_record
+from cognival.session.records import is_intact, read_record, record_path, store, write_record
 from cognival.session.runs import Run, add_run
 from cognival.session.scoring import Scorer
 
@@ -55,7 +54,7 @@ def run_config(materials: Materials, name: str, config: Config, **options: Unpac
         )
         pending = {each.key: each for each in scorable if each.key not in done}
         needed = dict.fromkeys(fit for each in pending.values() for fit in each.all_fits)
-        missing = [fit for fit in needed if force or not is_zipfile(_fit_path(home, fit))]
+        missing = [fit for fit in needed if force or not is_intact(_fit_path(home, fit))]
         jobs = pack(missing, plan.arrays, workers)
         reused = len({fit for each in scorable for fit in each.all_fits}) - len(missing)
         progress.note(

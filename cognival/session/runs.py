@@ -4,7 +4,7 @@ import platform
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -22,7 +22,7 @@ class _Stored(msgspec.Struct):
     created: str
     settings: dict[str, Any]
     provenance: dict[str, Any]
-    results: list[Result]
+    results: Annotated[list[Result], msgspec.Meta(min_length=1)]
 
 
 @dataclass(frozen=True)

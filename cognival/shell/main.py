@@ -1,6 +1,8 @@
 """The entry point: start-up flags, then one command, a piped script or the prompt."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import re
@@ -16,6 +18,13 @@ from cognival.shell.failures import attempt
 from cognival.shell.grammar import parse_arguments
 
 FLAGS_ANYWHERE = ("--debug", "--verbose")
+
+
+def program() -> int:
+    """`main` in a process of its own. Searching imported modules for garbage is a quarter of a short command."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    return main()
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -168,7 +169,6 @@ def test_an_error_in_one_fit_spares_its_job(monkeypatch):
         ("embeddings=other.txt", "share no words"),
         ("embeddings=few.txt", "only 3 words"),
         ("protocol=paper layers=[]", "no ridge"),
-        (f"layers=[[{'65536,' * 99}1]]", "GB of memory"),
         ("scheduler=nonsense://127.0.0.1:1", "No Dask scheduler"),
     ],
 )
@@ -291,3 +291,9 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_numbers(cli, study, 
     on_cluster = numbers(cli("results configuration=s format=json").json)
     assert on_cluster == numbers(cli("run configuration=s force=True format=json").json)
     assert not (tmp_path / "not-shared").exists()
+
+
+def test_a_job_larger_than_the_memory_is_refused(cli, study, tmp_path, monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=10**8, available=10**8))
+    outcome = cli(f"evaluate {study.write(tmp_path)}")
+    assert (outcome.status, "GB of memory" in outcome.err) == (1, True)
