@@ -41,10 +41,10 @@ class Workload:
 WORKLOADS = {
     "speech": Workload("Paper, 50 inputs, EEG Natural Speech", 5, 50, "eeg/naturalspeech*", baselines=10),
     "demo": Workload("Paper, 50 inputs, 4,384 x 105", 8, 50, None, baselines=10),
-    "geco": Workload("Paper, 50 inputs, GECO, 7 features", 25, 50, "eye-tracking/geco*"),
-    "gaze": Workload("Paper, 300 inputs, one GECO feature", 4, 300, "eye-tracking/geco*", 1, "WORD_SKIP"),
+    "geco": Workload("Paper, 50 inputs, GECO, 7 features", 25, 50, "eye-tracking/geco*", 3),
+    "gaze": Workload("Paper, 300 inputs, one GECO feature", 4, 300, "eye-tracking/geco*", 4, "WORD_SKIP"),
     "wide": Workload("Paper, 768 inputs, 4,384 x 105", 2.5, 768, None),
-    "mitchell": Workload("Paper, 300 inputs, Mitchell, 9 x 1,000 voxels", 2.5, 300, "fmri/nouns/*/*"),
+    "mitchell": Workload("Paper, 300 inputs, Mitchell, 9 x 1,000 voxels", 2.5, 300, "fmri/nouns/*/*", 2),
     "ridge": Workload("Ridge alone, 768 inputs, every source", 3, 768, "**/*.txt*", method="ridge"),
 }
 

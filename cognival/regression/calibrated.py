@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cognival.regression.folds import group_totals, validation_rows
-from cognival.regression.problem import HeldOut, Problem
+from cognival.regression.problem import HeldOut, Predicted, Problem, Wanted
 from cognival.regression.ridge import Ridge, RidgeFit
 from cognival.regression.settings import Settings
 
@@ -52,7 +52,16 @@ class _Choice:
     others: dict[str, np.ndarray] = field(default_factory=dict)
 
 
-def predict_fold(
+def predict(wanted: Wanted, fold: np.ndarray, groups: np.ndarray, settings: Settings) -> Predicted:
+    for number in dict.fromkeys(number for _, number in wanted):
+        problems = [problem for problem, own in wanted if own == number]
+        for problem, held_out in zip(
+            problems, _predict_fold(problems, fold == number, groups, number, settings), strict=True
+        ):
+            yield problem, number, held_out
+
+
+def _predict_fold(
     problems: Sequence[Problem], held_out: np.ndarray, groups: np.ndarray, number: int, settings: Settings
 ) -> list[HeldOut]:
     order = np.argsort(held_out, kind="stable")

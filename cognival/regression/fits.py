@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from importlib import import_module
 
 import numpy as np
 
@@ -59,7 +60,7 @@ def baseline_seeds(count: int) -> list[int]:
 
 
 def compute(fits: Sequence[Fit], arrays: Arrays) -> list[Record]:
-    """Compute fits that have the same layout, dimension, held-out folds and settings."""
+    """Compute fits that have the same layout, dimension and settings."""
     first = fits[0]
     rows, fold, groups, types = arrays[first.layout]
 
@@ -83,26 +84,23 @@ def compute(fits: Sequence[Fit], arrays: Arrays) -> list[Record]:
         )
         for fit in fits
     ]
-    if first.settings.protocol == "paper":
-        from cognival.regression.paper import predict_folds
-
-        predictions = predict_folds(problems, fold, first.held_out, first.settings)
-        by_fold = (list(each) for each in zip(*predictions, strict=True))
-    else:
-        from cognival.regression.calibrated import predict_fold
-
-        by_fold = (
-            predict_fold(problems, fold == number, groups, number, first.settings)
-            for number in first.held_out
-        )
-    errors = [
-        [
-            _errors(problem, fold == number, held_out, groups if fit.within_groups else None)
-            for fit, problem, held_out in zip(fits, problems, each, strict=True)
-        ]
-        for number, each in zip(first.held_out, by_fold, strict=True)
+    wanted = [
+        (problem, number) for fit, problem in zip(fits, problems, strict=True) for number in fit.held_out
     ]
-    return [join(parts) for parts in zip(*errors, strict=True)]
+    protocol = import_module(
+        f"cognival.regression.{first.settings.protocol}"
+    )  # only paper always needs torch
+    within = {
+        problem: groups if fit.within_groups else None for fit, problem in zip(fits, problems, strict=True)
+    }
+    errors = {
+        (problem, number): _errors(problem, fold == number, held_out, within[problem])
+        for problem, number, held_out in protocol.predict(wanted, fold, groups, first.settings)
+    }
+    return [
+        join([errors[problem, number] for number in fit.held_out])
+        for fit, problem in zip(fits, problems, strict=True)
+    ]
 
 
 def join(parts: Sequence[Record]) -> Record:

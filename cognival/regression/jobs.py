@@ -1,6 +1,6 @@
 """Packing fits into jobs: those that can share work go together, and no job is too long or too large."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -12,8 +12,8 @@ FLOPS = 1.5e11
 """A rough speed. The estimates only balance the jobs and move the progress bar."""
 SECONDS_PER_STEP = 1e-5
 TYPICAL_STOP = 12
-SHORTEST_JOB, LONGEST_JOB = 0.2, 20.0
-JOBS_PER_WORKER = 8
+SHORTEST_JOB, LONGEST_JOB = 0.1, 10.0
+JOBS_AHEAD = 2
 JOB_BYTES = 2**29
 LONG_FIT_SECONDS = 0.5
 GPU_SPEEDUP = 50
@@ -38,20 +38,29 @@ def fold_parts(rows: int, dimension: int, outputs: int, settings: Settings) -> l
 
 
 def pack(fits: Iterable[Fit], arrays: Arrays, workers: int) -> list[Job]:
-    """The jobs, longest first."""
+    """Long jobs first, whose stacks are fuller; then ever shorter ones, so that the workers end together."""
     families: dict[object, dict[object, list[Fit]]] = defaultdict(lambda: defaultdict(list))
-    for fit in fits:
-        families[fit.layout, fit.dimension, fit.held_out, fit.settings][fit.vectors, fit.controls].append(fit)
-    total = sum(_job(sharing, arrays).seconds for family in families.values() for sharing in family.values())
+    for fit in sorted(fits, key=lambda fit: fit.held_out):
+        families[fit.layout, fit.dimension, fit.settings][fit.held_out, fit.vectors, fit.controls].append(fit)
+    queues = [deque(_job(sharing, arrays) for sharing in family.values()) for family in families.values()]
+    queues.sort(key=lambda queue: -queue[0].seconds / len(queue[0].fits))
+    left = sum(part.seconds for queue in queues for part in queue)
     jobs: list[Job] = []
-    for family in families.values():
-        # A GPU is only busy with large stacks, so there jobs are not cut short to balance the workers.
-        on_gpu = next(iter(family.values()))[0].settings.device == "cuda"
-        budget = min(max(total / (workers * (1 if on_gpu else JOBS_PER_WORKER)), SHORTEST_JOB), LONGEST_JOB)
-        jobs += _merge(
-            (part for sharing in family.values() for part in _split(sharing, arrays, budget)), budget
-        )
-    return sorted(jobs, key=lambda job: -job.seconds)
+    for queue in queues:
+        while queue:
+            budget = min(max(left / (workers * JOBS_AHEAD), SHORTEST_JOB), LONGEST_JOB)
+            job, *rest = _split(queue.popleft().fits, arrays, budget)
+            queue.extendleft(reversed(rest))
+            while (
+                queue
+                and job.seconds + queue[0].seconds <= budget
+                and job.memory + queue[0].memory <= JOB_BYTES
+            ):
+                part = queue.popleft()
+                job = Job(job.fits + part.fits, job.seconds + part.seconds, job.memory + part.memory)
+            jobs.append(job)
+            left -= job.seconds
+    return jobs
 
 
 def _split(sharing: list[Fit], arrays: Arrays, budget: float) -> Iterator[Job]:
@@ -66,16 +75,6 @@ def _split(sharing: list[Fit], arrays: Arrays, budget: float) -> Iterator[Job]:
                 yield from _split(part.fits, arrays, budget)
             return
     yield whole
-
-
-def _merge(parts: Iterable[Job], budget: float) -> list[Job]:
-    jobs: list[Job] = []
-    for part in parts:
-        if jobs and jobs[-1].seconds + part.seconds <= budget and jobs[-1].memory + part.memory <= JOB_BYTES:
-            last = jobs.pop()
-            part = Job(last.fits + part.fits, last.seconds + part.seconds, last.memory + part.memory)
-        jobs.append(part)
-    return jobs
 
 
 def _job(sharing: list[Fit], arrays: Arrays) -> Job:

@@ -1,7 +1,6 @@
 """The published protocol: a grid search over networks, on raw inputs and targets."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from functools import partial
 from itertools import product
 from typing import NamedTuple
@@ -9,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cognival.regression.folds import consecutive_folds
-from cognival.regression.problem import HeldOut, Problem
+from cognival.regression.problem import HeldOut, Predicted, Wanted
 from cognival.regression.settings import Settings, Shape
 from cognival.regression.trainer import Lesson, Recipe, Stack, in_stacks
 
@@ -32,11 +31,9 @@ class _Split(NamedTuple):
     with_curves: bool
 
 
-def predict_folds(
-    problems: Sequence[Problem], fold: np.ndarray, held_out: Sequence[int], settings: Settings
-) -> list[list[HeldOut]]:
-    """For each problem, each held-out fold. The rows come already shuffled."""
-    inputs = {id(problem.x): problem.x[0] for problem in problems}
+def predict(wanted: Wanted, fold: np.ndarray, groups: np.ndarray, settings: Settings) -> Predicted:
+    """The rows come already shuffled, and this protocol knows no groups."""
+    inputs = {id(problem.x): problem.x[0] for problem, _ in wanted}
     splits = [
         _Split(
             inputs[id(problem.x)],
@@ -46,19 +43,16 @@ def predict_folds(
             (settings.seed, number),
             not problem.is_baseline,
         )
-        for problem in problems
-        for number in held_out
+        for problem, number in wanted
     ]
     alike = defaultdict(list)
     for place, (split, winner) in enumerate(zip(splits, _search(splits, settings), strict=True)):
         alike[winner, split.with_curves].append(place)
-    results: dict[int, HeldOut] = {}
     for (winner, _), places in alike.items():
-        results.update(
-            zip(places, _refit([splits[place] for place in places], winner, settings), strict=True)
-        )
-    in_order = (results[place] for place in range(len(splits)))
-    return [[next(in_order) for _ in held_out] for _ in problems]
+        for place, held_out in zip(
+            places, _refit([splits[i] for i in places], winner, settings), strict=True
+        ):
+            yield *wanted[place], held_out
 
 
 def _search(splits: list[_Split], settings: Settings) -> list[Candidate]:

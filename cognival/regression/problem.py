@@ -1,5 +1,6 @@
 """What a protocol is given, and what it returns."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,3 +27,8 @@ class HeldOut:
     """The model that the training rows chose, with a network's `loss` and `validation_loss` by epoch."""
     others: dict[str, np.ndarray] = field(default_factory=dict)
     """The predictions of the `control` and the `combined` model."""
+
+
+Wanted = Sequence[tuple[Problem, int]]
+"""Problems, each with a fold to hold out. A protocol's `predict` takes these."""
+Predicted = Iterator[tuple[Problem, int, HeldOut]]
