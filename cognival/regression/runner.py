@@ -40,7 +40,8 @@ class _Worker:
             timeout=IDLE_SECONDS,
             initializer=worker.start,
             initargs=(os.getpid(),),
-            env=ONE_THREAD | {"CUDA_VISIBLE_DEVICES": gpu},
+            # loky would take the memory that a large job leaves behind for a leak, and start anew.
+            env=ONE_THREAD | {"CUDA_VISIBLE_DEVICES": gpu, "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"},
         )
 
     def submit(self, job: Job, arrays: Arrays) -> Future:

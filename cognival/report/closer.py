@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cognival.grouping import grouped
 from cognival.options import ALL_COLUMNS
 from cognival.report import charts
 from cognival.report.findings import Contest, Findings, merged, place_name
 from cognival.report.model import INTERVAL, Block, Figure, Section, Table
 from cognival.scores import Record, Result
 from cognival.session.exports import output_r2
-from cognival.session.ranking import Standing, grouped
+from cognival.session.ranking import Standing
 
 LISTED = 10
 """How many of the best, and of the worst, a table lists."""

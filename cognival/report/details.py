@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from cognival.grouping import grouped
 from cognival.report.findings import Contest, Findings, count, merged, panel_name
 from cognival.report.model import INTERVAL, Block, Paragraph, Row, Section, Table
 from cognival.scores import Result
-from cognival.session.ranking import grouped
 
 LISTED_ANYWAY = 100
 """Up to this many hypotheses in a modality are listed singly as well as merged."""

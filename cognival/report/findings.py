@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from cognival.grouping import grouped
 from cognival.options import ALL_COLUMNS
 from cognival.report.cells import format_cell
 from cognival.scores import Result
-from cognival.session.ranking import ALL, Comparison, Standing, complete_mean, grouped, leaderboard
+from cognival.session.ranking import ALL, Comparison, Standing, complete_mean, leaderboard
 from cognival.session.runs import Run
 from cognival.session.verdicts import Criteria
 

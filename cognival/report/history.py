@@ -7,11 +7,11 @@ import msgspec
 
 from cognival import progress
 from cognival.errors import CognivalError
+from cognival.grouping import grouped
 from cognival.report import charts
 from cognival.report.findings import Contest, Findings, merged
 from cognival.report.model import Block, Figure, Paragraph, Row, Section, Table
 from cognival.scores import Result
-from cognival.session.ranking import grouped
 from cognival.session.runs import load_run, run_ids
 from cognival.session.verdicts import judge
 

@@ -6,11 +6,11 @@ from itertools import product
 
 import numpy as np
 
+from cognival.grouping import grouped
 from cognival.report import charts
 from cognival.report.cells import format_cell
 from cognival.report.findings import Contest, Findings, merged, panel_name, place_name
 from cognival.report.model import INTERVAL, Block, Figure, Section, Table
-from cognival.session.ranking import grouped
 
 # What one page holds.
 CHART_ROWS = 34

@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
+from cognival.grouping import grouped
 from cognival.report.findings import Findings, listed, panel_name
 from cognival.report.model import Block, Bullets, Paragraph, Row, Section, Table
-from cognival.session.ranking import grouped
 
 METHOD = "Hollenstein, de la Torre, Langer & Zhang 2019, CogniVal"
 

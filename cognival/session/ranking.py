@@ -1,22 +1,20 @@
 """Which embedding is better: the leaderboard and paired comparisons, both on shared words."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import combinations
 from math import inf, isnan
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import Any
 
 from cognival import progress
 from cognival.errors import CognivalError, unknown_name
+from cognival.grouping import grouped
 from cognival.scores import Result, named_score
 from cognival.session.runs import Run
 from cognival.session.verdicts import Criteria
 from cognival.stats.corrections import adjust
 from cognival.stats.pooling import Pool, average, on_shared_items
-
-T = TypeVar("T")
 
 ALL = "all"
 MOSTLY_SHARED = 0.8
@@ -254,10 +252,3 @@ def complete_mean(values: list[float | None]) -> float | None:
     """None unless every value is there: a mean of some would not compare with the score beside it."""
     present = [value for value in values if value is not None]
     return fmean(present) if present and len(present) == len(values) else None
-
-
-def grouped(things: Iterable[T], key: Callable[[T], object]) -> list[list[T]]:
-    groups = defaultdict(list)
-    for thing in things:
-        groups[key(thing)].append(thing)
-    return list(groups.values())

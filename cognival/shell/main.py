@@ -21,7 +21,7 @@ FLAGS_ANYWHERE = ("--debug", "--verbose")
 
 
 def program() -> int:
-    """`main` in a process of its own. Searching imported modules for garbage is a quarter of a short command."""
+    """`main` in a process of its own. Searching imports for garbage would be a quarter of a short command."""
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     return main()

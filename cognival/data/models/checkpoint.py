@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from cognival.data.downloads import file_sha256
+from cognival.data.checksums import remembered_sha256
 from cognival.errors import CognivalError
-from cognival.files import atomic_write, digest
+from cognival.files import digest
 
 
 @dataclass(frozen=True)
@@ -47,17 +47,9 @@ def _hub_config(repository: str, revision: str | None) -> Path:
 
 
 def _content_hash(folder: Path, cache: Path) -> str:
-    """Weights take seconds to hash, so the hash is kept until any of the files is touched."""
-    files = sorted(path for path in folder.iterdir() if path.is_file())
-    stamps = [
-        (path.name, (s := path.stat()).st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path in files
-    ]
-    kept = cache / f"{digest(str(folder.resolve()), stamps)}.hash"
-    if not kept.exists():
-        content = digest([(path.name, file_sha256(path)) for path in files])
-        with atomic_write(kept) as file:
-            file.write(content.encode())
-    return kept.read_text(encoding="utf-8")
+    return digest(
+        [(path.name, remembered_sha256(path, cache)) for path in sorted(folder.iterdir()) if path.is_file()]
+    )
 
 
 def first_line(error: Exception) -> str:

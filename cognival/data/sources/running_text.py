@@ -6,18 +6,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, chain, pairwise, repeat
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from cognival.data.sources.rows import Rows, number_distinct
 from cognival.data.words import strip_punctuation, word_type
 from cognival.errors import CognivalError
+from cognival.grouping import by_key
 
 CLOSING = ")]}”»%,;:.!?"
 OPENING = "([{“«"
-K = TypeVar("K")
-T = TypeVar("T")
 
 
 class Slot(NamedTuple):
@@ -125,7 +124,7 @@ def _spell_out(slots: list[Slot]) -> dict[Slot, Token] | None:
     This covers punctuation in rows of its own, scripts without spaces, and counts that run through a story.
     """
     tokens = {}
-    for (_, text), members in _grouped(sorted(slots), lambda slot: (slot.group, slot.text)).items():
+    for (_, text), members in by_key(sorted(slots), lambda slot: (slot.group, slot.text)).items():
         end = 0
         for place, slot in enumerate(members):
             start = text.find(slot.word, end)
@@ -144,10 +143,10 @@ def _positions_by_order(rows: Rows) -> list[int]:
         zip(rows.participants or repeat(""), rows.groups or repeat(""), rows.texts or [], strict=False)
     )
     positions = [0] * len(keys)
-    for (_, _, text), members in _grouped(range(len(keys)), keys.__getitem__).items():
+    for (_, _, text), members in by_key(range(len(keys)), keys.__getitem__).items():
         shown = [word_type(word) for word in text.split()]
         words = [word_type(rows.words[row]) for row in members]
-        places = _grouped(range(len(shown)), shown.__getitem__)
+        places = by_key(range(len(shown)), shown.__getitem__)
         # The earliest and the latest way to fit the rows into the text agree where only one is possible.
         ahead, behind = iter(enumerate(shown)), iter(list(enumerate(shown))[::-1])
         earliest = [next((place for place, there in ahead if there == word), None) for word in words]
@@ -176,8 +175,8 @@ def _rebuild_texts(
 ) -> dict[Slot, Token]:
     """Each group's text from its words. Where punctuation shares their positions, it is text but no token."""
     groups = {
-        group: list(_grouped(members, lambda slot: slot.position).values())
-        for group, members in _grouped(sorted(slots), lambda slot: slot.group).items()
+        group: list(by_key(members, lambda slot: slot.position).values())
+        for group, members in by_key(sorted(slots), lambda slot: slot.group).items()
     }
 
     def shares(place: list[Slot]) -> bool:
@@ -283,10 +282,3 @@ def _in_reading_order(tokens: dict[Slot, Token], counts: Counter[str]) -> tuple[
 def natural_order(label: str) -> list[tuple[int, str]]:
     """Sorts 2 before 10."""
     return [(len(part) if part.isdecimal() else 0, part) for part in re.split(r"(\d+)", label)]
-
-
-def _grouped(members: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups = defaultdict(list)
-    for member in members:
-        groups[key(member)].append(member)
-    return dict(groups)

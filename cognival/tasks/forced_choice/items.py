@@ -1,8 +1,7 @@
 """Items, in SugarCrepe's JSON or in a table."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -11,6 +10,7 @@ import msgspec
 from cognival import progress
 from cognival.data.tables import Table, read_table
 from cognival.errors import CognivalError
+from cognival.grouping import by_key
 from cognival.parameters import Help
 from cognival.tasks.json_files import checked, is_table, load_json, save_json
 from cognival.tasks.workspace import Workspace, file_stem
@@ -59,13 +59,6 @@ class Item(Entry, frozen=True, kw_only=True):
         )
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
-
-
 def open_items(
     workspace: Workspace, reference: str, num_samples: int | None = None
 ) -> tuple[Path, list[Item]]:
@@ -85,11 +78,11 @@ def read_items(path: Path, num_samples: int | None = None) -> list[Item]:
                     f"{file}, item {item.id}: its image's name or one of its captions is empty."
                 )
         items += found
-    for label, same in grouped(items, lambda item: item.label).items():
+    for label, same in by_key(items, lambda item: item.label).items():
         if len(same) > 1:
             raise CognivalError(f"{path} has the item {label} twice.")
     return [
-        item for some in grouped(items, lambda item: item.partition).values() for item in some[:num_samples]
+        item for some in by_key(items, lambda item: item.partition).values() for item in some[:num_samples]
     ]
 
 
@@ -172,7 +165,7 @@ def check_output(folder: Path, *inputs: Path) -> None:
 def write_items(folder: Path, items: Sequence[Item]) -> None:
     if not items:
         raise CognivalError("No item is left, so nothing was written.")
-    for partition, some in grouped(items, lambda item: item.partition).items():
+    for partition, some in by_key(items, lambda item: item.partition).items():
         entries = {
             item.id: Entry(*(getattr(item, name) for name in Entry.__struct_fields__)) for item in some
         }

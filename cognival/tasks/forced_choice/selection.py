@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from cognival.errors import CognivalError, unknown_name
+from cognival.grouping import by_key
 from cognival.parameters import Help
 from cognival.scores import Scored
 from cognival.tasks.forced_choice.items import (
@@ -14,7 +15,6 @@ from cognival.tasks.forced_choice.items import (
     Items,
     OutputFolder,
     check_output,
-    grouped,
     open_items,
     read_items,
     wording,
@@ -49,7 +49,7 @@ def select_negatives(
     hardness = dict(zip(candidates, np.mean([table.difference for table in tables], 0).tolist(), strict=True))
     choosers = tuple(table.system for table in tables)
     kept, rows = [], []
-    for rivals in grouped(candidates, lambda item: (item.partition, item.origin or item.id)).values():
+    for rivals in by_key(candidates, lambda item: (item.partition, item.origin or item.id)).values():
         for item in sorted(rivals, key=lambda item: -hardness[item])[:k]:
             kept.append(msgspec.structs.replace(item, chosen_by=choosers))
             rows.append(_conme_row(item, rivals, hardness))
@@ -94,7 +94,7 @@ def combine_negatives(
             raise unknown_name("set or model", leave_out, set(map(str, sets)).union(*choosers.values()))
         read = {path: items for path, items in read.items() if path not in omitted}
     everything = (item for items in read.values() for item in items)
-    copies = grouped(
+    copies = by_key(
         everything,
         lambda i: (i.partition, i.origin or i.id, i.filename, i.caption, wording(i.negative_caption)),
     )
