@@ -29,6 +29,7 @@ def evaluate_made_up(words, inputs, outputs, embeddings=1):
         size=(words, outputs)
     )
     source = pd.DataFrame(values, columns=[f"v{number}" for number in range(outputs)]).assign(word=names)
+    del values
     results = cognival.evaluate(
         [dict(zip(names, each, strict=True)) for each in tables], source, modality="fmri"
     )

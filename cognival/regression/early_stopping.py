@@ -67,8 +67,9 @@ def _train(recipe: Recipe, epochs: int, bars: dict[Lesson, float], best: Stack) 
     predictions: dict[int, np.ndarray] = {}
     if useful:
         rows = [np.arange(len(lessons[0].x))] * len(useful)
-        for place, outputs in zip(useful, best.part(useful).predict(rows), strict=True):
-            predictions[place] = _recentred(outputs[best_network[place]], lessons[place])
+        outputs = best.part(useful).predict(rows, best_network[useful].tolist())
+        for place, prediction in zip(useful, outputs, strict=True):
+            predictions[place] = _recentre(prediction, lessons[place])
     stopped = []
     for place, (epoch, network) in enumerate(zip(best_epoch.tolist(), best_network, strict=True)):
         loss, validation_loss = history[: epoch + PATIENCE, place, network].T.tolist()
@@ -84,6 +85,8 @@ def _train(recipe: Recipe, epochs: int, bars: dict[Lesson, float], best: Stack) 
     return stopped
 
 
-def _recentred(prediction: np.ndarray, lesson: Lesson) -> np.ndarray:
-    known = np.concatenate([lesson.train, lesson.check])
-    return prediction + (lesson.y[known] - prediction[known]).mean(0)
+def _recentre(prediction: np.ndarray, lesson: Lesson) -> np.ndarray:
+    known = np.zeros((len(prediction), 1), bool)
+    known[lesson.train] = known[lesson.check] = True
+    prediction += lesson.y.mean(0, where=known) - prediction.mean(0, dtype=float, where=known)
+    return prediction

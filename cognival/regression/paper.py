@@ -105,11 +105,11 @@ def _refit(splits: list[_Split], winner: Candidate, settings: Settings) -> list[
                 curves["loss"].append(loss[:, 0])
                 if len(stack.lessons[0].check):
                     curves["validation_loss"].append(stack.check_loss()[:, 0])
-        predictions = stack.predict([tests[lesson] for lesson in stack.lessons])
+        predictions = stack.predict([tests[lesson] for lesson in stack.lessons], [0] * len(stack.lessons))
         choice = {"model": "network", **winner._asdict()}
         return [
             HeldOut(
-                prediction[0],
+                prediction,
                 choice | {name: np.array(curve)[:, place].tolist() for name, curve in curves.items()},
             )
             for place, prediction in enumerate(predictions)

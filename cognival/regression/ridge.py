@@ -32,7 +32,8 @@ class Ridge:
     def __init__(self, x: np.ndarray, free: np.ndarray, count: int, groups: np.ndarray) -> None:
         self._free = _orthonormal(free, count)
         self._count = count
-        x = x - self._free @ (self._free[:count].T @ x[:count])
+        explained = self._free @ (self._free[:count].T @ x[:count])
+        x = np.subtract(x, explained, out=explained)
         train = x[:count]
         wide = x.shape[1] > count
         eigenvalues, vectors = np.linalg.eigh(train @ train.T if wide else train.T @ train)
@@ -42,6 +43,7 @@ class Ridge:
             self._basis = np.vstack([vectors, x[count:] @ train.T @ (vectors / eigenvalues)])
         else:
             self._basis = x @ (vectors / np.sqrt(eigenvalues))
+        del x, train, explained
         self._single_basis = self._basis[:count].astype(np.float32)
         self.alphas = PENALTIES * count
         self._fitted_share = eigenvalues / (eigenvalues + self.alphas[:, None])

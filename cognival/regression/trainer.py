@@ -20,7 +20,7 @@ LEARNING_RATE = 1e-3
 EPSILON = 1e-7
 STACK_BYTES = {"cpu": 4 * 2**20, "cuda": 2**31}
 """On a CPU, enough slices to hide Python's cost and few enough for the cache."""
-PREDICTION_BATCH = 256
+PREDICTION_BATCH = 128
 STEPS_BEFORE_CAPTURE = 3
 
 
@@ -85,11 +85,13 @@ class Stack:
             return None
         return np.sum([step.take_loss() for step, _ in parts], axis=0) / (count * self.architecture.outputs)
 
-    def predict(self, rows: Sequence[np.ndarray]) -> np.ndarray:
-        """slices x networks x rows x outputs, for the same number of rows from each lesson."""
-        return np.concatenate(
-            [buffers.output.cpu().numpy().copy() for buffers in self._forward(rows)], axis=2
-        )
+    def predict(self, rows: Sequence[np.ndarray], networks: Sequence[int]) -> np.ndarray:
+        """slices x rows x outputs, by one network of each slice, for the same number of rows from each."""
+        predictions = np.empty((len(rows), len(rows[0]), self.architecture.outputs), np.float32)
+        for number, buffers in enumerate(self._forward(rows)):
+            chosen = buffers.output[list(range(len(rows))), list(networks)]
+            predictions[:, number * PREDICTION_BATCH : (number + 1) * PREDICTION_BATCH] = chosen.cpu().numpy()
+        return predictions
 
     def check_loss(self) -> np.ndarray:
         """slices x networks: the mean squared error on each lesson's `check` rows."""
@@ -218,16 +220,6 @@ class _Step:
 
 def in_stacks(lessons: Sequence[Lesson], recipe: Recipe, work: Callable[[Stack], Sequence[T]]) -> list[T]:
     """Stack the lessons of equal size, and return what `work` gives for each, in their order."""
-
-    def attempt(part: list[Lesson]) -> Sequence[T]:
-        try:
-            return work(Stack(part, recipe))
-        except torch.OutOfMemoryError:
-            if len(part) == 1:
-                raise
-        # Outside the handler, whose traceback still holds the failed stack's memory.
-        return [*attempt(part[: len(part) // 2]), *attempt(part[len(part) // 2 :])]
-
     by_size = defaultdict(list)
     for lesson in lessons:
         by_size[len(lesson.train), len(lesson.check), lesson.x.shape, lesson.y.shape, lesson.seed[0]].append(
@@ -239,8 +231,19 @@ def in_stacks(lessons: Sequence[Lesson], recipe: Recipe, work: Callable[[Stack],
         stacks = -(-len(equals) // max(1, STACK_BYTES[recipe.device] // each))
         for index in np.array_split(range(len(equals)), stacks):
             part = [equals[i] for i in index]
-            results.update(zip(part, attempt(part), strict=True))
+            results.update(zip(part, _attempt(part, recipe, work), strict=True))
     return [results[lesson] for lesson in lessons]
+
+
+def _attempt(lessons: list[Lesson], recipe: Recipe, work: Callable[[Stack], Sequence[T]]) -> Sequence[T]:
+    try:
+        return work(Stack(lessons, recipe))
+    except torch.OutOfMemoryError:
+        if len(lessons) == 1:
+            raise
+    # Outside the handler, whose traceback still holds the failed stack's memory.
+    half = len(lessons) // 2
+    return [*_attempt(lessons[:half], recipe, work), *_attempt(lessons[half:], recipe, work)]
 
 
 @cache

@@ -70,12 +70,11 @@ def assert_trains_like_autograd(activation, outputs, batch, device="cpu"):
             assert loss[0, index] == pytest.approx(
                 np.average(losses, weights=list(map(len, batches))), rel=1e-4
             )
-    predictions = stack.predict([data.check, data.check])[0]
     for index, reference in enumerate(references):
         for ours, theirs in zip(Reference(stack, index).layers, reference.layers, strict=True):
             np.testing.assert_allclose(ours.detach(), theirs.detach(), atol=2e-5)
         expected = reference.predict(data.x[data.check]).detach().numpy()
-        np.testing.assert_allclose(predictions[index], expected, atol=1e-4)
+        np.testing.assert_allclose(stack.predict([data.check] * 2, [index, 0])[0], expected, atol=1e-4)
         assert stack.check_loss()[0, index] == pytest.approx(
             np.square(expected - data.y[data.check]).mean(), rel=1e-4
         )
@@ -120,7 +119,7 @@ def test_a_gpu_with_captured_steps_equals_autograd(outputs):
 def train_and_predict(stack):
     for _ in range(10):
         stack.train_epoch()
-    predictions = stack.predict([each.check for each in stack.lessons])
+    predictions = stack.predict([each.check for each in stack.lessons], [1] * len(stack.lessons))
     return [np.append(*each) for each in zip(predictions, stack.check_loss(), strict=True)]
 
 
@@ -135,10 +134,10 @@ def test_a_stacked_network_equals_the_same_one_alone_bit_for_bit(activation, out
 def test_a_network_beside_other_shapes_equals_it_alone():
     data = lesson()
     together, alone = (Stack([data], Recipe(shapes, "relu", 16)) for shapes in (SHAPES, SHAPES[1:2]))
-    train_and_predict(together), train_and_predict(alone)
-    np.testing.assert_allclose(
-        together.predict([data.check])[0, 1], alone.predict([data.check])[0, 0], atol=1e-5
-    )
+    for _ in range(10):
+        together.train_epoch(), alone.train_epoch()
+    rows = [np.tile(data.check, 20)]
+    np.testing.assert_allclose(together.predict(rows, [1]), alone.predict(rows, [0]), atol=1e-5)
 
 
 def test_weights_start_glorot_uniform_with_zero_biases():

@@ -1,0 +1,25 @@
+import gc
+
+import numpy as np
+import pytest
+
+from cognival.regression.fits import Fit, compute
+from cognival.regression.problem import Problem
+from cognival.regression.settings import Settings
+from cognival.regression.trainer import Lesson, Stack
+
+
+@pytest.mark.parametrize("protocol", ["calibrated", "paper"])
+def test_a_job_frees_its_arrays_without_the_garbage_collector(protocol):
+    """Workers rarely collect, so a reference cycle would keep every job's data."""
+    rows = np.arange(40)
+    arrays = {"layout": np.stack([rows, rows // 20, rows, rows]), "y": np.sin(rows)[:, None]}
+    settings = Settings(protocol, 2, 0, ((3,), (2,)), ("relu",), (8,), (3,), 2, 0.2, "cpu")
+    gc.collect()
+    gc.disable()
+    try:
+        (record,) = compute([Fit(1, 4, "y", "layout", None, (0, 1), False, settings)], arrays)
+        left = [each for each in gc.get_objects() if type(each) in (Problem, Lesson, Stack)]
+    finally:
+        gc.enable()
+    assert (len(record.arrays["error"]), left) == (40, [])
