@@ -24,5 +24,6 @@ def result_columns(rows: Rows) -> list[str]:
         if is_paper
         else ["control_r2", "r2_gain", "gain_p_value", "ceiling_r2"]
     )
-    names = ["embedding", "layer", "source", "feature", "words", "coverage"]
-    return filled(rows, [*names, *score_columns(rows), *errors, "p_value", "significant", "problem"])
+    # The verdict comes early, since a narrow terminal continues the later columns below.
+    first = ["embedding", "layer", "source", "feature", *score_columns(rows), "p_value", "significant"]
+    return filled(rows, [*first, "words", "coverage", *errors, "problem"])
