@@ -82,7 +82,7 @@ def significance(
     from cognival.session.verdicts import decide, of_modalities
 
     run = _load(context, configuration, run_id)
-    of_modalities(run.results, modalities)
+    of_modalities(run.results, modalities)  # a wrong name must fail before the criteria are stored
     results = of_modalities(decide(run, **options), modalities)
     if not quiet:
         print_results(run, results, format, TESTED)

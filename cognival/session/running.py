@@ -1,7 +1,7 @@
 """Running a configuration: reuse what is stored, compute the rest, and keep each job as it ends."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
@@ -101,16 +101,13 @@ def _runner(device: str, config: Config, options: RunOptions) -> Iterator[tuple[
     """The number of workers, and a function that runs jobs on them."""
     from cognival.regression import cluster, runner
 
-    with ExitStack() as stack:
-        if "scheduler" in options:
-            client = stack.enter_context(cluster.connect(options["scheduler"]))
+    if "scheduler" in options:
+        with cluster.connect(options["scheduler"]) as client:
             yield cluster.cluster_threads(client), partial(cluster.run_on_cluster, client=client)
-        else:
-            processes = options.get("processes", config.cpu_count)
-            slots = (
-                runner.gpu_slots(options.get("n_gpus")) if device == "cuda" else runner.cpu_slots(processes)
-            )
-            yield len(slots), partial(runner.run_locally, slots=slots)
+    else:
+        processes = options.get("processes", config.cpu_count)
+        slots = runner.gpu_slots(options.get("n_gpus")) if device == "cuda" else runner.cpu_slots(processes)
+        yield len(slots), partial(runner.run_locally, slots=slots)
 
 
 def _stored_result(home: Home, hypothesis: Hypothesis) -> Result | None:

@@ -8,6 +8,7 @@ import numpy as np
 from cognival import progress
 from cognival.data.source import Source
 from cognival.errors import CognivalError
+from cognival.grouping import grouped
 from cognival.session.configs import Config, Experiment
 from cognival.session.materials import Materials
 from cognival.session.plan import request_of
@@ -44,8 +45,7 @@ def representational_similarity(materials: Materials, config: Config, permutatio
         raise CognivalError(
             "Representational similarity needs a source with several outputs, such as EEG or fMRI."
         )
-    for family_key in {(row.embedding, row.modality) for row in rows}:
-        family = [row for row in rows if (row.embedding, row.modality) == family_key]
+    for family in grouped(rows, lambda row: (row.embedding, row.modality)):
         for row, adjusted in zip(family, adjust([row.p_value for row in family], "holm"), strict=True):
             row.p_adjusted = adjusted
     return rows
