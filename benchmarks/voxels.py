@@ -15,6 +15,7 @@ from scipy.signal import lfilter
 
 from benchmarks.harness import COGNIVAL, measure, print_header, print_row
 from benchmarks.scans import spoken, write_events
+from cognival.core.arrays import fetched, placed
 from cognival.regression.fold_ridge import FoldRidge
 
 FOLDS, DELAYS, TR = 5, 4, 2.0
@@ -45,40 +46,45 @@ def mean_r(predicted, observed):
     return float(np.mean((predicted * observed).sum(0) / np.where(spreads > 1e-9, spreads, np.inf)))
 
 
-def against_himalaya(volumes, inputs, voxels, peer_folds):
+def against_himalaya(volumes, inputs, voxels, peer_folds, device="cpu"):
     """Time five nested folds of ours. The peer's folds cost the same each, so it may run only some."""
+    from himalaya.backend import set_backend
     from himalaya.kernel_ridge import KernelRidgeCV
     from himalaya.ridge import RidgeCV
     from sklearn.model_selection import KFold
 
     warnings.filterwarnings("ignore", "Solving linear kernel ridge is slower")
+    backend = set_backend("torch_cuda" if device == "cuda" else "numpy")
     generator = np.random.default_rng(1)
     words = smooth(mixed(generator, volumes + DELAYS, inputs // DELAYS))
     x = np.hstack([words[delay : delay + volumes] for delay in range(DELAYS)])
     x = (x - x.mean(0)) / x.std(0)
     y, fold = voxels_of(generator, x, voxels), np.arange(volumes) * FOLDS // volumes
     start = time.perf_counter()
-    solver = FoldRidge(x, np.ones((volumes, 1)), fold)
-    predictions = [each.prediction for each in solver.fit(y, range(FOLDS))]
+    solver = FoldRidge(placed(x, device), np.ones((volumes, 1)), fold)
+    predictions = [fetched(each.prediction) for each in solver.fit(placed(y, device), range(FOLDS))]
     seconds = time.perf_counter() - start
     ours = np.mean([mean_r(predictions[number], y[fold == number]) for number in range(peer_folds)])
     peers = []
     for kind in (RidgeCV, KernelRidgeCV):
-        start, scores = time.perf_counter(), []
+        took, scores = 0, []
         for number in range(peer_folds):
+            training, tested = (x[fold != number], y[fold != number]), x[fold == number]
+            start = time.perf_counter()
             peer = kind(
                 solver.alphas,
                 fit_intercept=True,
                 cv=KFold(FOLDS - 1),
-                solver_params={"n_targets_batch": 1_000},
+                solver_params={"n_targets_batch": 1_000 if device == "cpu" else None},
             )
-            peer.fit(x[fold != number], y[fold != number])
-            scores.append(mean_r(np.asarray(peer.predict(x[fold == number])), y[fold == number]))
-        peers.append(((time.perf_counter() - start) * FOLDS / peer_folds, kind.__name__, np.mean(scores)))
+            predicted = backend.to_numpy(peer.fit(*training).predict(tested))
+            took += time.perf_counter() - start
+            scores.append(mean_r(predicted, y[fold == number]))
+        peers.append((took * FOLDS / peer_folds, kind.__name__, np.mean(scores)))
     best, name, theirs = min(peers)
-    both = ", ".join(f"{kind} {took:.0f} s" for took, kind, _ in peers)
+    both = ", ".join(f"{kind} {took:.1f} s" for took, kind, _ in peers)
     shape = f"{volumes:,} x {inputs:,} x {voxels:,}"
-    print_row(shape, f"{seconds:.1f} s", both, f"{best / seconds:.1f} ({name})", f"{ours:.4f}, {theirs:.4f}")
+    print_row(shape, f"{seconds:.2f} s", both, f"{best / seconds:.1f} ({name})", f"{ours:.4f}, {theirs:.4f}")
     return best
 
 

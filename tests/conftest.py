@@ -3,7 +3,7 @@ import json
 import os
 import signal
 import sys
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
@@ -61,6 +61,27 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(user))
     monkeypatch.setenv("COGNIVAL_HOME", str(user / ".cognival"))
     return Home.locate()
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    """Gives a context in which a stand-in is the GPU."""
+    import torch
+
+    from cognival.models.language import loading
+    from tests.fake_gpu import FakeGpu
+
+    @contextmanager
+    def installed(room=None, free=2**33):
+        with monkeypatch.context() as patch, FakeGpu(room) as fake:
+            patch.setattr(torch.cuda, "device_count", lambda: 1)
+            patch.setattr(torch.cuda, "mem_get_info", lambda: (free, free))
+            patch.setattr(torch.cuda, "memory_reserved", lambda: 0)
+            patch.setattr(torch.cuda, "memory_allocated", lambda: 0)
+            yield fake
+
+    yield installed
+    loading._in_memory.clear()
 
 
 @dataclass

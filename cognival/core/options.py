@@ -172,7 +172,7 @@ class ExperimentOptions(Grid, kw_only=True):
 class DeviceOptions(TypedDict, total=False):
     """These options say where language models run, and in what precision."""
 
-    device: Annotated[Literal["cpu", "cuda"], Help("Where language models and networks run.", "cpu")]
+    device: Annotated[Literal["cpu", "cuda"], Help("Where language models, fits and tests run.", "cpu")]
     dtype: Annotated[
         Literal["float32", "bfloat16", "float16"], Help("The precision of language models.", "float32")
     ]

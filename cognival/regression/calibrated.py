@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from cognival.core.arrays import placed
 from cognival.regression.folds import group_totals, validation_rows
 from cognival.regression.problem import HeldOut, Predicted, Problem, Wanted
 from cognival.regression.ridge import Ridge, RidgeFit
@@ -89,7 +90,7 @@ def _predict_fold(
     with_networks = contenders if len(np.unique(groups)) > 1 else ()
     choices = {}
     for sharing in by_input.values():
-        choices.update(_fit_ridges(sharing, order, groups, with_networks, settings.least_squares))
+        choices.update(_fit_ridges(sharing, order, groups, with_networks, settings))
     if with_networks:
         _try_networks(
             {problem: choices[problem] for problem in with_networks}, targets, groups, number, settings
@@ -111,14 +112,14 @@ def _fit_ridges(
     order: np.ndarray,
     groups: np.ndarray,
     with_networks: Collection[Problem],
-    least_squares: bool,
+    settings: Settings,
 ) -> dict[Problem, _Choice]:
     """Fit problems with the same inputs: each one's best layer with the controls, and there without."""
     shared, count = next(iter(targets)), len(groups)
     intercept = free = np.ones((len(order), 1))
     if shared.controls is not None:
         free = np.hstack([intercept, Standardised.of(shared.controls, order, count).values])
-    kind = "least squares" if least_squares else "ridge"
+    kind = "least squares" if settings.least_squares else "ridge"
     lowest: dict[Problem, float] = {}
     choices: dict[Problem, _Choice] = {}
 
@@ -132,7 +133,7 @@ def _fit_ridges(
 
     for layer, table in enumerate(shared.x):
         x = Standardised.of(table, order, count).values
-        ridge = Ridge(x, free, count, groups, least_squares)
+        ridge = Ridge(placed(x, settings.device), free, count, groups, settings.least_squares)
         for problem, y in targets.items():
             fit = ridge.fit(y)
             if layer == 0 or fit.left_out_error < lowest[problem]:
@@ -149,7 +150,7 @@ def _fit_ridges(
         del ridge
     if shared.controls is not None:
         for layer, x in {choice.about["layer"]: choice.x for choice in choices.values()}.items():
-            ridge = Ridge(x, intercept, count, groups, least_squares)
+            ridge = Ridge(placed(x, settings.device), intercept, count, groups, settings.least_squares)
             for problem, y in targets.items():
                 if choices[problem].about["layer"] == layer:
                     alone(ridge, ridge.fit(y), problem)

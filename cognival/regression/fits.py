@@ -9,6 +9,7 @@ from importlib import import_module
 import numpy as np
 
 from cognival import __version__
+from cognival.core.arrays import Array
 from cognival.core.files import digest
 from cognival.core.scores import Record
 from cognival.regression.layout import Layout
@@ -53,11 +54,14 @@ class Fit:
         """A hash of all but the outputs, which the batches of one source share."""
         return replace(self, target="", scales=None).key
 
-    def weights(self, arrays: Arrays) -> np.ndarray:
-        """Weigh the outputs for a joint score, from all the source's measured rows."""
-        target = arrays[self.target]
+    def weights(self, target: Array, arrays: Arrays) -> np.ndarray:
+        """Weigh the outputs for a joint score, from all the measured rows of its `target`."""
         stretches = np.arange(len(target)) // STRETCH if self.story_order else None
         return output_weights(target, stretches, arrays[self.scales] if self.scales else None)
+
+    @property
+    def device(self) -> str:
+        return self.settings.device
 
     @property
     def is_baseline(self) -> bool:
@@ -118,7 +122,7 @@ def compute(fits: Sequence[Fit], arrays: Arrays) -> list[Record]:
         if fit.settings.protocol == "calibrated":
             stretches = layout.stretches[is_held_out] if fit.story_order else None
             if (outputs := (fit.target, fit.story_order, fit.scales)) not in weights:
-                weights[outputs] = fit.weights(arrays)
+                weights[outputs] = fit.weights(arrays[fit.target], arrays)
             scoring = Scoring(weights[outputs], stretches)
         errors[problem, number] = with_pairs_counted(fold_record(problem, is_held_out, held_out, scoring))
     return [

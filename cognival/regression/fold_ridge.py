@@ -8,8 +8,17 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh
 
+from cognival.core.arrays import (
+    Array,
+    column_products,
+    double,
+    fetched,
+    library_of,
+    placed,
+    single,
+    single_eigh,
+)
 from cognival.regression.ridge import choose_penalties, orthonormal
 
 PENALTIES = np.logspace(-3, 4, 15)
@@ -25,8 +34,8 @@ class FoldFit(NamedTuple):
     """This is what a fold's training rows predict for it."""
 
     fold: int
-    prediction: np.ndarray
-    free_prediction: np.ndarray
+    prediction: Array
+    free_prediction: Array
     """That of the unpenalised columns alone."""
     penalties: np.ndarray
     """For each output, a place in `alphas`."""
@@ -37,11 +46,11 @@ class FoldFit(NamedTuple):
 class _Basis(NamedTuple):
     """In a basis, some training rows' columns are orthogonal: first the free ones, then what they leave."""
 
-    transform: np.ndarray
+    transform: Array
     free: int
-    shrinkage: np.ndarray
+    shrinkage: Array
     """Penalties x the other directions: what turns a cross-product into a weight."""
-    held_out: dict[int, tuple[np.ndarray, np.ndarray]]
+    held_out: dict[int, tuple[Array, Array]]
     """For each fold that it lacks, that fold's Gram matrix: the free rows, and the rest's diagonal."""
 
 
@@ -49,23 +58,22 @@ class FoldRidge:
     """This predicts each fold from the others. Rows are sorted by `fold`, and the inputs `x` standardised.
 
     The columns of `free` are not penalised: the intercept and controls. With `least_squares`, none is.
+    The work is done on the device of `x`, where the targets must be too, and where predictions stay.
     """
 
-    def __init__(
-        self, x: np.ndarray, free: np.ndarray, fold: np.ndarray, least_squares: bool = False
-    ) -> None:
-        count = len(x)
-        ends = np.bincount(fold).cumsum()
+    def __init__(self, x: Array, free: np.ndarray, fold: np.ndarray, least_squares: bool = False) -> None:
+        count, xp = len(x), library_of(x)
+        ends = np.bincount(fold).cumsum().tolist()
         self._folds = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
         self.alphas = np.zeros(1) if least_squares else PENALTIES * count * (1 - 1 / len(ends))
         # Every fit has the free columns, so taking them out changes none. It spares float32.
-        free = orthonormal(free, count)
-        x = (x - free @ (free.T @ x)).astype(np.float32)
+        basis = placed(orthonormal(free, count), x.device)
+        x = single(x - basis @ (basis.T @ double(x)))
         self._directions = None
         if x.shape[1] > count:  # Ridge depends only on the rows' inner products.
             sizes, vectors = _real_directions(x @ x.T, 1e-6 * count)
-            self._directions, x = x.T @ (vectors / np.sqrt(sizes)), vectors * np.sqrt(sizes)
-        self._free, self._columns = free.shape[1], np.hstack([free, x], dtype=np.float32)
+            self._directions, x = x.T @ (vectors / xp.sqrt(sizes)), vectors * xp.sqrt(sizes)
+        self._free, self._columns = basis.shape[1], xp.hstack([single(basis), x])
         del x
         grams = [self._columns[rows].T @ self._columns[rows] for rows in self._folds]
         total, folds = sum(grams), range(len(ends))
@@ -75,26 +83,29 @@ class FoldRidge:
         self._inner = [self._basis(total - grams[f] - grams[g], (f, g)) for f, g in sorted(pairs) if f != g]
         self._outer = [self._basis(total - grams[f], ()) for f in folds]
 
-    def _basis(self, gram: np.ndarray, held_out: Sequence[int]) -> _Basis:
+    def _basis(self, gram: Array, held_out: Sequence[int]) -> _Basis:
         """Decompose the Gram matrix of some training rows."""
-        free = self._free
+        free, xp = self._free, library_of(gram)
         sizes, vectors = _real_directions(gram[:free, :free], 1e-5)
-        of_free = vectors / np.sqrt(sizes)
+        of_free = vectors / xp.sqrt(sizes)
         shared = of_free.T @ gram[:free, free:]
         sizes, vectors = _real_directions(gram[free:, free:] - shared.T @ shared, 1e-6 * len(self._columns))
-        unused = np.zeros((len(vectors), len(shared)), np.float32)
-        transform = np.block([[of_free, -of_free @ (shared @ vectors)], [unused, vectors]])
+        unused = xp.zeros_like(shared.T)
+        transform = xp.vstack(
+            [xp.hstack([of_free, -of_free @ (shared @ vectors)]), xp.hstack([unused, vectors])]
+        )
         grams = {}
         for fold in held_out:
             own = self._columns[self._folds[fold]] @ transform
             grams[fold] = own[:, : len(shared)].T @ own, _squares(own[:, len(shared) :])
-        return _Basis(transform, len(shared), (1 / (sizes + self.alphas[:, None])).astype(np.float32), grams)
+        shrinkage = single(1 / (sizes + placed(self.alphas, gram.device)[:, None]))
+        return _Basis(transform, len(shared), shrinkage, grams)
 
-    def inner_errors(self, y: np.ndarray) -> np.ndarray:
+    def inner_errors(self, y: Array) -> np.ndarray:
         """Sum the squared errors on the folds that choose for each fold, as folds x penalties x outputs."""
         return self._inner_errors(y, self._crosses(y))
 
-    def fit(self, y: np.ndarray, folds: Sequence[int], parts: int = 1) -> Iterator[FoldFit]:
+    def fit(self, y: Array, folds: Sequence[int], parts: int = 1) -> Iterator[FoldFit]:
         """Predict these folds of a float32 `y` that is about standardised. The inputs have equal `parts`."""
         crosses = self._crosses(y)
         errors, total = self._inner_errors(y, crosses), sum(crosses)
@@ -112,30 +123,29 @@ class FoldRidge:
                 contributions = self._by_part(basis, sides, parts)
             yield FoldFit(fold, prediction, free_prediction, penalties, contributions)
 
-    def _freedom(self, y: np.ndarray, fold: int) -> float:
+    def _freedom(self, y: Array, fold: int) -> float:
         """Count the rows that choose a fold's penalties, discounted for how alike neighbouring rows are."""
         others = {other for basis in self._inner if fold in basis.held_out for other in basis.held_out} - {
             fold
         }
-        parts = [y[self._folds[other], :: -(-y.shape[1] // 256)] for other in others]
+        parts = [fetched(y[self._folds[other], :: -(-y.shape[1] // 256)]) for other in others]
         alike = sum(np.vdot(own[1:], own[:-1]) for own in parts) / max(
             sum(np.vdot(own, own) for own in parts), 1
         )
         return float(sum(map(len, parts)) * (1 - alike**2) / (1 + alike**2))
 
-    def _by_part(self, basis: _Basis, sides: list[np.ndarray], parts: int) -> np.ndarray:
+    def _by_part(self, basis: _Basis, sides: list[Array], parts: int) -> np.ndarray:
         """Turn weights and cross-products back to the inputs' own columns, and multiply them part by part."""
         back = basis.transform[self._free :, basis.free :]
         if self._directions is not None:
             back = self._directions @ back
-        return np.array(
-            [np.einsum("co,co->o", *(own @ side for side in sides)) for own in np.split(back, parts)]
-        )
+        by_part = back.reshape(parts, len(back) // parts, back.shape[1])
+        return np.array([fetched(column_products(*(own @ side for side in sides))) for own in by_part])
 
-    def _crosses(self, y: np.ndarray) -> list[np.ndarray]:
+    def _crosses(self, y: Array) -> list[Array]:
         return [self._columns[rows].T @ y[rows] for rows in self._folds]
 
-    def _inner_errors(self, y: np.ndarray, crosses: list[np.ndarray]) -> np.ndarray:
+    def _inner_errors(self, y: Array, crosses: list[Array]) -> np.ndarray:
         errors = np.zeros((len(self._folds), len(self.alphas), y.shape[1]))
         if len(self.alphas) == 1:
             return errors
@@ -150,11 +160,11 @@ class FoldRidge:
     def _errors(
         self,
         basis: _Basis,
-        trained: np.ndarray,
+        trained: Array,
         fold: int,
-        y: np.ndarray,
-        cross: np.ndarray,
-        squares: np.ndarray,
+        y: Array,
+        cross: Array,
+        squares: Array,
     ) -> np.ndarray:
         """Sum the squared errors on one fold, as penalties x outputs.
 
@@ -164,27 +174,27 @@ class FoldRidge:
         of_free, of_rest = trained[:free], trained[free:]
         tested = basis.transform.T @ cross
         left = tested - with_free.T @ of_free
-        without_inputs = squares - np.einsum("co,co->o", of_free, tested[:free] + left[:free])
-        errors = without_inputs + (basis.shrinkage**2 * diagonal) @ np.square(of_rest)
+        without_inputs = squares - column_products(of_free, tested[:free] + left[:free])
+        errors = without_inputs + (basis.shrinkage**2 * diagonal) @ of_rest**2
         errors -= 2 * basis.shrinkage @ (of_rest * left[free:])
-        if len(strong := np.flatnonzero(errors.min(0) < STRONG * without_inputs)):
+        if len(strong := np.flatnonzero(fetched((errors < STRONG * without_inputs).any(0)))):
             own = self._columns[self._folds[fold]] @ basis.transform
             residuals = y[self._folds[fold], strong] - own[:, :free] @ of_free[:, strong]
             for place, shrinkage in enumerate(basis.shrinkage):
                 errors[place, strong] = _squares(
                     own[:, free:] @ (shrinkage[:, None] * of_rest[:, strong]) - residuals
                 )
-        return errors
+        return fetched(errors)
 
 
-def _real_directions(gram: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray]:
+def _real_directions(gram: Array, least: float) -> tuple[Array, Array]:
     """Return a float32 Gram matrix's eigenvalues and eigenvectors, without those that are only rounding."""
-    if not gram.size:
+    if not len(gram):
         return gram.diagonal(), gram
-    sizes, vectors = eigh(gram, driver="evd", check_finite=False)  # NumPy's would work in float64.
-    real = sizes > max(least, 1e-6 * sizes[-1])
+    sizes, vectors = single_eigh(gram)
+    real = sizes > max(least, float(1e-6 * sizes[-1]))
     return sizes[real], vectors[:, real]
 
 
-def _squares(values: np.ndarray) -> np.ndarray:
-    return np.einsum("rc,rc->c", values, values)
+def _squares(values: Array) -> Array:
+    return column_products(values, values)

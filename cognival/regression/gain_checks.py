@@ -7,6 +7,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from cognival import __version__
+from cognival.core.arrays import cells_at_once
 from cognival.core.files import digest
 from cognival.core.scores import Record
 from cognival.regression.fits import ENGINE_VERSION, Arrays
@@ -34,6 +35,7 @@ class GainCheck:
     layout: str
     """Four rows, for each word that is scored: its row in the source, text, place and word type."""
     by_output: bool = False
+    device: str = "cpu"
 
     @cached_property
     def key(self) -> str:
@@ -55,21 +57,19 @@ def check_gains(checks: Sequence[GainCheck], arrays: Arrays) -> list[Record]:
         sample = arrays[target][:, :: -(-arrays[target].shape[1] // MOST_FOR_REACH)]
         return related_for(sample[rows], controls, related).reach
 
-    tests: dict[int, GainTest] = kept((first.vectors, first.controls, first.layout), dict)
+    tests: dict[int, GainTest] = kept((first.vectors, first.controls, first.layout, first.device), dict)
 
     records = []
     for check in checks:
         reach = max(map(reach_for, check.targets))
         if reach not in tests:
             tests[reach] = GainTest(
-                arrays[first.vectors].take(rows, axis=1), controls, related.with_reach(reach)
+                arrays[first.vectors].take(rows, axis=1), controls, related.with_reach(reach), first.device
             )
         if check.by_output:
             target = arrays[check.targets[0]]
-            blocks = (
-                target[:, start : start + OUTPUTS_AT_ONCE][rows]
-                for start in range(0, target.shape[1], OUTPUTS_AT_ONCE)
-            )
+            step = max(cells_at_once(check.device, OUTPUTS_AT_ONCE * len(rows)) // len(rows), 1)
+            blocks = (target[:, start : start + step][rows] for start in range(0, target.shape[1], step))
             p_values = np.concatenate([tests[reach].output_p_values(block) for block in blocks])
             records.append(Record({"output_p_value": p_values}, {}))
         else:

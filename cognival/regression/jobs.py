@@ -154,6 +154,7 @@ def _job(sharing: list[Fit], arrays: Arrays) -> Job:
             rows * (rank + 100) * (30 * min(outputs, rows) + 10 * outputs) + 5e7 for outputs in widths
         )
         seconds += settings.folds * (layers + bool(fit.controls)) * ridge / FLOPS
+    seconds /= GPU_SPEEDUP if fit.device == "cuda" else 1
     weights = _weights(dimension, max(widths), settings)
     memory = rows * (dimension * (8 * layers + 40) + 24 * sum(widths) + 24 * max(widths)) + 28 * weights
     return Job(sharing, seconds * len(fit.held_out) / settings.folds, memory)
@@ -177,5 +178,4 @@ def _network_seconds(rows: int, dimension: int, outputs: int, settings: Settings
     weights = _weights(dimension, outputs, settings)
     steps = sum(rows_seen / min(batch, rows) for batch in settings.batch_size)
     flops = weights * (5 * rows_seen * len(settings.batch_size) + 50 * steps)
-    seconds = (flops / FLOPS + steps * SECONDS_PER_STEP) / (settings.folds if settings.probing else 1)
-    return seconds / (GPU_SPEEDUP if settings.device == "cuda" else 1)
+    return (flops / FLOPS + steps * SECONDS_PER_STEP) / (settings.folds if settings.probing else 1)

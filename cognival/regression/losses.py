@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cognival.core.arrays import Array, column_products, double, fetched, library_of, placed
 from cognival.core.scores import Record
 from cognival.regression.problem import HeldOut, Problem
 from cognival.stats.drift import without_drift
@@ -24,17 +25,19 @@ def join(parts: Sequence[Record]) -> Record:
 
 
 def output_weights(
-    target: np.ndarray, stretches: np.ndarray | None, scales: np.ndarray | None = None
+    target: Array, stretches: np.ndarray | None, scales: np.ndarray | None = None
 ) -> np.ndarray:
     """Weigh every output of a source to the same share of a joint score, and a constant one to none.
 
     They come from all of the source's measured rows, so they are the same for every model. In story order,
     `stretches` labels each of its rows. Where outputs share a unit, `scales` stand for their variances.
     """
-    measured = np.flatnonzero(np.isfinite(target).all(1))
+    xp = library_of(target)
+    measured = np.flatnonzero(fetched(xp.isfinite(target).all(1)))
     values = target[measured]
-    rounding = np.square(1e-12 * np.abs(values).max(0))
-    variances = (values if stretches is None else without_drift(values, stretches[measured])).var(0)
+    rounding = np.square(1e-12 * fetched(xp.amax(abs(values), 0)))
+    levelled = values if stretches is None else without_drift(values, stretches[measured])
+    variances = fetched(xp.var(levelled, 0, correction=0))
     varies = variances > rounding
     return np.divide(
         1 / max(varies.sum(), 1),
@@ -52,7 +55,7 @@ class Scoring:
     stretches: np.ndarray | None
     """In story order, each row's stretch of the story."""
 
-    def levelled(self, values: np.ndarray) -> np.ndarray:
+    def levelled(self, values: Array) -> Array:
         return values if self.stretches is None else without_drift(values, self.stretches)
 
 
@@ -66,23 +69,25 @@ def fold_record(
     """Make one fold's record. An `error` is in the source's units; a `loss` is what scores are made of."""
     observed = problem.y[is_held_out]
     predictions = {"": held_out.prediction} | {f"{name}_": each for name, each in held_out.others.items()}
-    arrays = {"absolute_error": np.abs(held_out.prediction - observed).mean(1)}
+    arrays = {"absolute_error": abs(held_out.prediction - observed).mean(1)}
     if not problem.is_baseline:
-        mean = predictions["mean_"] = problem.y.mean(0, where=~is_held_out[:, None])
+        mean = predictions["mean_"] = problem.y[~is_held_out].mean(0)
     for prefix, prediction in predictions.items():
         missed = prediction - observed
-        squared = np.square(missed)
+        squared = missed**2
         arrays[f"{prefix}error"] = squared.mean(1)
         if scoring:
             if scoring.stretches is not None:
-                squared = np.square(scoring.levelled(missed))
-            arrays[f"{prefix}loss"] = squared @ scoring.weights
+                squared = scoring.levelled(missed) ** 2
+            arrays[f"{prefix}loss"] = double(squared) @ placed(scoring.weights, squared.device)
         if not problem.is_baseline:
             arrays[f"output_{prefix}error"] = squared.sum(0)[None]
+    arrays = {name: fetched(values) for name, values in arrays.items()}
     if problem.is_baseline:
         return Record(arrays, {"folds": []})
 
-    arrays |= {"predicted": held_out.prediction.mean(1, dtype=float), "observed": observed.mean(1)}
+    arrays["predicted"] = fetched(held_out.prediction.mean(1, dtype=float))
+    arrays["observed"] = fetched(observed.mean(1))
     expected, found = held_out.prediction - mean, observed - mean
     if scoring:
         correlations = _correlations(scoring.levelled(expected), scoring.levelled(found), scoring.weights)
@@ -104,25 +109,24 @@ def _log_density(squared_errors: np.ndarray, variance: float) -> np.ndarray:
     return -(np.log(2 * np.pi * variance) + squared_errors / variance) / 2
 
 
-def _correlations(predicted: np.ndarray, observed: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _correlations(predicted: Array, observed: Array, weights: np.ndarray) -> np.ndarray:
     """Compute each output's r: 0 where a side is constant here, NaN where the output always is."""
     predicted, observed = predicted - predicted.mean(0), observed - observed.mean(0)
-    spreads = np.sqrt([np.einsum("ro,ro->o", side, side) for side in (predicted, observed)])
+    spreads = np.sqrt([fetched(column_products(side, side)) for side in (predicted, observed)])
     both_vary = (spreads * np.sqrt(weights) > 1e-9).all(0)
-    products = np.einsum("ro,ro->o", predicted, observed)
+    products = fetched(column_products(predicted, observed))
     return np.divide(products, spreads.prod(0), out=np.where(weights > 0, 0.0, np.nan), where=both_vary)
 
 
-def _pair_products(predicted: np.ndarray, observed: np.ndarray) -> np.ndarray:
+def _pair_products(predicted: Array, observed: Array) -> np.ndarray:
     """Multiply each predicted row by each observed one. Two more rows hold the sides' squared lengths.
 
     All of them add up over batches of outputs.
     """
     step = -(-len(observed) // PAIRED_ROWS)
     predicted, observed = predicted[::step], observed[::step]
-    return np.vstack(
-        [predicted @ observed.T, *(np.einsum("ro,ro->r", side, side) for side in (predicted, observed))]
-    )
+    lengths = (column_products(side.T, side.T) for side in (predicted, observed))
+    return np.vstack([fetched(each) for each in (predicted @ observed.T, *lengths)])
 
 
 def two_versus_two(products: np.ndarray) -> np.ndarray:

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from cognival.core.arrays import Array
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -13,7 +15,7 @@ class Problem:
 
     x: np.ndarray
     """layers x rows x dimensions"""
-    y: np.ndarray
+    y: Array
     controls: np.ndarray | None = None
     is_baseline: bool = False
 
@@ -22,10 +24,10 @@ class Problem:
 class HeldOut:
     """The predictions for one fold's rows, in the source's units."""
 
-    prediction: np.ndarray
+    prediction: Array
     choice: dict[str, Any]
     """The model that the training rows chose, with a network's `loss` and `validation_loss` by epoch."""
-    others: dict[str, np.ndarray] = field(default_factory=dict)
+    others: dict[str, Array] = field(default_factory=dict)
     """The predictions of the `control` and the `combined` model."""
     variances: dict[str, float] = field(default_factory=dict)
     """For a single measure, the noise that the training rows lead each of those two to expect."""

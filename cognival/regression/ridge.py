@@ -8,6 +8,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cognival.core.arrays import (
+    Array,
+    cells_at_once,
+    column_products,
+    double,
+    fetched,
+    library_of,
+    placed,
+    single,
+)
+
 PENALTIES = np.append(np.logspace(-5, 2, 15), np.inf)
 """Multiples of the number of training rows. The last ignores the inputs."""
 LONGEST_BLOCK = 32
@@ -38,52 +49,58 @@ class Ridge:
     """The first `count` rows of `x` and `free` are for training, and the rest are predicted.
 
     The columns of `free` are not penalised: the intercept and controls. With `least_squares`, none is.
+    The work is done on the device of `x`. All other arrays come from the CPU, and results go there.
     """
 
     def __init__(
-        self, x: np.ndarray, free: np.ndarray, count: int, groups: np.ndarray, least_squares: bool = False
+        self, x: Array, free: np.ndarray, count: int, groups: np.ndarray, least_squares: bool = False
     ) -> None:
-        self._free = orthonormal(free, count)
-        self._count = count
-        explained = self._free @ (self._free[:count].T @ x[:count])
-        x = np.subtract(x, explained, out=explained)
+        self._device, self._count, xp = x.device, count, library_of(x)
+        free = orthonormal(free, count)
+        self._free = placed(free, x.device)
+        explained = self._free @ (self._free[:count].T @ double(x[:count]))
+        x = xp.subtract(x, explained, out=explained)
         train = x[:count]
         wide = x.shape[1] > count
-        eigenvalues, vectors = np.linalg.eigh(train @ train.T if wide else train.T @ train)
-        real = eigenvalues > max(eigenvalues[-1], count) * 1e-10
+        eigenvalues, vectors = xp.linalg.eigh(train @ train.T if wide else train.T @ train)
+        real = eigenvalues > max(float(eigenvalues[-1]), count) * 1e-10
         eigenvalues, vectors = eigenvalues[real], vectors[:, real]
         if wide:
-            self._basis = np.vstack([vectors, x[count:] @ train.T @ (vectors / eigenvalues)])
+            self._basis = xp.vstack([vectors, x[count:] @ train.T @ (vectors / eigenvalues)])
         else:
-            self._basis = x @ (vectors / np.sqrt(eigenvalues))
+            self._basis = x @ (vectors / xp.sqrt(eigenvalues))
         del x, train, explained
-        self._single_basis = self._basis[:count].astype(np.float32)
+        self._single_basis = single(self._basis[:count])
         self.alphas = np.zeros(1) if least_squares else PENALTIES * count
-        self._fitted_share = eigenvalues / (eigenvalues + self.alphas[:, None])
+        self._fitted_share = eigenvalues / (eigenvalues + placed(self.alphas, self._device)[:, None])
+        self._cells = cells_at_once(self._device, CELLS_AT_ONCE)
         # Near a perfect fit, the left-out errors rest on a few directions, and are low by luck more often.
-        unfitted, rest = np.square(1 - self._fitted_share), count - self._free.shape[1] - len(eigenvalues)
+        unfitted, rest = np.square(1 - fetched(self._fitted_share)), count - free.shape[1] - len(eigenvalues)
         self._freedom = (rest + unfitted.sum(1)) ** 2 / (rest + np.square(unfitted).sum(1)).clip(1e-100)
-        self._prepare_leaving_out(groups)
+        self._prepare_leaving_out(free[:count], groups)
 
-    def _prepare_leaving_out(self, groups: np.ndarray) -> None:
+    def _prepare_leaving_out(self, free: np.ndarray, groups: np.ndarray) -> None:
         """Invert each group's block of I - H, which turns its residuals into its left-out residuals."""
-        basis, free = self._basis[: self._count], self._free[: self._count]
+        basis, xp = self._basis[: self._count], library_of(self._basis)
         jitter = 1e-12  # for a row that least squares fits exactly
-        unexplained = _shared_or_one(1 - np.square(free).sum(1))[:, None] + jitter
-        unexplained = unexplained - np.square(basis) @ self._fitted_share.T
-        self._row_scales = (1 / unexplained).astype(np.float32)
+        unexplained = placed(_shared_or_one(1 - np.square(free).sum(1))[:, None] + jitter, self._device)
+        self._row_scales = single(1 / (unexplained - xp.square(basis) @ self._fitted_share.T))
         self._blocks = []
         for rows in _blocks(groups):
-            part = basis[rows]
             shares, directions = np.linalg.eigh(np.eye(rows.shape[1]) - free[rows] @ free[rows].mT)
             rest = (directions * (_shared_or_one(shares) + jitter)[:, None]) @ directions.mT
-            blocks = np.stack([rest - (part * share) @ part.mT for share in self._fitted_share], axis=1)
-            self._blocks.append((rows, np.linalg.inv(blocks)))
+            rest, rows = placed(rest, self._device), placed(rows, self._device)
+            part = basis[rows]
+            blocks = xp.stack([rest - (part * share) @ part.mT for share in self._fitted_share], axis=1)
+            self._blocks.append((rows, xp.linalg.inv(blocks)))
             self._row_scales[rows] = 1
+
+    def _target(self, y: Array) -> Array:
+        return double(placed(y, self._device))
 
     def free_prediction(self, y: np.ndarray) -> np.ndarray:
         """Predict by least squares on the free columns alone."""
-        return self._free[self._count :] @ (self._free[: self._count].T @ y)
+        return fetched(self._free[self._count :] @ (self._free[: self._count].T @ self._target(y)))
 
     def noise_variances(self, y: np.ndarray, fit: RidgeFit) -> tuple[float, float]:
         """Estimate one output's noise from the training rows: under the free columns alone, and under `fit`.
@@ -93,14 +110,15 @@ class Ridge:
         count = self._count
         if len(self.alphas) > 1:
             return float(self.left_out_errors(y)[-1, 0]) / count, fit.left_out_error / count
-        variances, freedom = [], count
+        left, variances, freedom = self._target(y), [], count
         for columns in (self._free[:count], self._basis[:count]):
-            y, freedom = y - columns @ (columns.T @ y), freedom - columns.shape[1]
-            variances.append(float(np.square(y).sum()) / max(freedom, 1))
+            left, freedom = left - columns @ (columns.T @ left), freedom - columns.shape[1]
+            variances.append(float((left**2).sum()) / max(freedom, 1))
         return variances[0], variances[1]
 
     def fit(self, y: np.ndarray) -> RidgeFit:
         """Choose the penalties for the training rows x outputs of `y`, and predict the other rows."""
+        y = self._target(y)
         if y.shape[1] > 2 * self._count and (shared := self._shared_fit(y)):
             return shared
         errors = self.left_out_errors(y)
@@ -108,59 +126,62 @@ class Ridge:
         total = errors[penalties, np.arange(len(penalties))].sum()
         return RidgeFit(penalties, self.predict(y, penalties), float(total))
 
-    def _shared_fit(self, y: np.ndarray) -> RidgeFit | None:
+    def _shared_fit(self, y: Array) -> RidgeFit | None:
         """Fit very many outputs with one penalty for all, unless some output might leave it."""
-        count, outputs = y.shape
+        (count, outputs), xp = y.shape, library_of(y)
         # The summed errors depend on y only through y y', so a square root of that will do.
-        eigenvalues, vectors = np.linalg.eigh(y @ y.T)
-        totals = self.left_out_errors(vectors * np.sqrt(eigenvalues.clip(0))).sum(1)
+        eigenvalues, vectors = xp.linalg.eigh(y @ y.T)
+        totals = self.left_out_errors(vectors * xp.sqrt(eigenvalues.clip(0))).sum(1)
         shared = _strongest_of_the_best(totals)
         # Generalised cross-validation is rough but cheap. Half the evidence for a move ends the shortcut.
-        squares = np.square(self._basis[:count].T @ y)
-        beyond = np.einsum("ro,ro->o", y, y) - np.square(self._free[:count].T @ y).sum(0) - squares.sum(0)
-        left = count - self._free.shape[1] - self._fitted_share.sum(1, keepdims=True)
-        rough = (beyond.clip(0) + np.square(1 - self._fitted_share) @ squares) / left.clip(1e-12) ** 2
-        if _evidence(rough, shared, self._freedom).max() > CONFORMITY / 2 * np.log(outputs):
+        squares = xp.square(self._basis[:count].T @ y)
+        beyond = column_products(y, y) - xp.square(self._free[:count].T @ y).sum(0) - squares.sum(0)
+        left = count - self._free.shape[1] - self._fitted_share.sum(1)[:, None]
+        rough = (beyond.clip(0) + xp.square(1 - self._fitted_share) @ squares) / left.clip(1e-12) ** 2
+        if _evidence(fetched(rough), shared, self._freedom).max() > CONFORMITY / 2 * np.log(outputs):
             return None
         penalties = np.full(outputs, shared)
         return RidgeFit(penalties, self.predict(y, penalties), float(totals[shared]))
 
     def predict(self, y: np.ndarray, penalties: np.ndarray) -> np.ndarray:
         """Predict the other rows x outputs, given each output's place in `PENALTIES`."""
+        y = self._target(y)
         weights = self._fitted_share[penalties].T * (self._basis[: self._count].T @ y)
-        return self.free_prediction(y) + self._basis[self._count :] @ weights
+        return self.free_prediction(y) + fetched(self._basis[self._count :] @ weights)
 
     def left_out_errors(self, y: np.ndarray) -> np.ndarray:
         """Sum the squared errors with each group left out in turn, as penalties x outputs."""
-        parts = self._left_out_residuals(y, slice(None))
+        parts = self._left_out_residuals(self._target(y), slice(None))
         return np.hstack([_column_squares(part) for part in parts])
 
     def left_out_by_row(self, y: np.ndarray, penalties: np.ndarray) -> np.ndarray:
         """Give each training row its squared error with its group left out, summed over outputs."""
         errors = np.zeros(self._count)
-        for penalty in np.unique(penalties):
-            for part in self._left_out_residuals(y[:, penalties == penalty], slice(penalty, penalty + 1)):
-                errors += np.einsum("rpo,rpo->r", part, part)
+        for penalty in np.unique(penalties).tolist():
+            own = self._target(y[:, penalties == penalty])
+            for part in self._left_out_residuals(own, slice(penalty, penalty + 1)):
+                errors += fetched(library_of(part).einsum("rpo,rpo->r", part, part))
         return errors
 
-    def _left_out_residuals(self, y: np.ndarray, penalties: slice) -> Iterator[np.ndarray]:
+    def _left_out_residuals(self, y: Array, penalties: slice) -> Iterator[Array]:
         """Yield training rows x these penalties x outputs, a few outputs at a time."""
         count = self._count
         basis, free = self._basis[:count], self._free[:count]
         components = basis.T @ y
         # Built up from what no penalty can fit, so that float32 never takes a difference of near equals.
-        beyond = (y - free @ (free.T @ y) - basis @ components).astype(np.float32)
-        unfitted = (1 - self._fitted_share[penalties].T).astype(np.float32)[:, :, None]
+        beyond = single(y - free @ (free.T @ y) - basis @ components)
+        unfitted = single(1 - self._fitted_share[penalties].T)[:, :, None]
         tried = unfitted.shape[1]
-        step = max(FEWEST_OUTPUTS_AT_ONCE, CELLS_AT_ONCE // (count * tried))
+        step = max(FEWEST_OUTPUTS_AT_ONCE, self._cells // (count * tried))
         for start in range(0, y.shape[1], step):
             columns = slice(start, start + step)
-            shrunk = unfitted * components[:, None, columns].astype(np.float32)
+            shrunk = unfitted * single(components[:, None, columns])
             width = shrunk.shape[2]
             residuals = (self._single_basis @ shrunk.reshape(-1, tried * width)).reshape(count, tried, width)
             residuals += beyond[:, None, columns]
             for rows, inverse in self._blocks:
-                residuals[rows] = (inverse[:, penalties] @ residuals[rows].swapaxes(1, 2)).swapaxes(1, 2)
+                left_out = inverse[:, penalties] @ double(residuals[rows].swapaxes(1, 2))
+                residuals[rows] = single(left_out.swapaxes(1, 2))
             residuals *= self._row_scales[:, penalties, None]
             yield residuals
 
@@ -198,10 +219,13 @@ def _strongest_of_the_best(errors: np.ndarray) -> int:
     return int(np.flatnonzero(errors <= errors.min() * (1 + 1e-6))[-1])
 
 
-def _column_squares(values: np.ndarray) -> np.ndarray:
+def _column_squares(values: Array) -> np.ndarray:
     """Add the squares along the first axis, in runs short enough for float32 to add accurately."""
-    runs = (values[start : start + 256] for start in range(0, len(values), 256))
-    return np.sum([np.einsum("rpo,rpo->po", run, run) for run in runs], axis=0, dtype=float)
+    xp, table = library_of(values), values.reshape(len(values), -1)
+    runs = (table[start : start + 256] for start in range(0, len(table), 256))
+    return fetched(double(xp.stack([column_products(run, run) for run in runs])).sum(0)).reshape(
+        values.shape[1:]
+    )
 
 
 def orthonormal(columns: np.ndarray, count: int) -> np.ndarray:

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
+from itertools import cycle, islice
 from multiprocessing import resource_tracker
 
 import loky
@@ -101,7 +102,8 @@ def cpu_slots(processes: int | None) -> list[str]:
     return [""] * min(processes or usable, usable)
 
 
-def gpu_slots(count: int | None) -> list[str]:
+def gpu_slots(count: int | None, processes: int | None) -> list[str]:
+    """List the workers, each as its GPU. Each GPU has one, unless more `processes` are to share them."""
     import torch
 
     Hardware("cuda").check()
@@ -109,9 +111,8 @@ def gpu_slots(count: int | None) -> list[str]:
     if count and count > available:
         raise CognivalError(f"n-gpus={count}, but only {available} can be seen.")
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return (visible.split(",") if visible else [str(number) for number in range(available)])[
-        : count or available
-    ]
+    gpus = (visible.split(",") if visible else list(map(str, range(available))))[: count or available]
+    return list(islice(cycle(gpus), len(cpu_slots(processes)))) if processes else gpus
 
 
 def run_locally(jobs: Sequence[Job], arrays: Arrays, slots: list[str]) -> Finished:

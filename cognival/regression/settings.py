@@ -54,7 +54,6 @@ class Settings(Grid, kw_only=True, dict=True):
         for name, values in chosen.items():
             if isinstance(values, list):
                 chosen[name] = list({repr(value): value for value in values}.values())
-        device = device if chosen["layers"] else "cpu"
         return cls(
             **chosen,
             protocol=config.protocol,
@@ -66,7 +65,7 @@ class Settings(Grid, kw_only=True, dict=True):
         )
 
     def without_networks(self) -> "Settings":
-        return msgspec.structs.replace(self, layers=[], probing=False, device="cpu")
+        return msgspec.structs.replace(self, layers=[], probing=False)
 
     def for_voxels(self, outputs: int, delays: int) -> "Settings":
         """Return the settings for voxel-scale data, which has no networks.

@@ -5,6 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cognival.core.arrays import (
+    Array,
+    column_products,
+    library_of,
+    placed,
+    single,
+)
 from cognival.core.scores import Record
 from cognival.regression.calibrated import Standardised
 from cognival.regression.fits import Arrays, Fit
@@ -32,13 +39,13 @@ def compute_batch(fit: Fit, arrays: Arrays) -> Record:
     """Compute all folds of one batch of outputs."""
     layout, settings = Layout.of(arrays[fit.layout]), fit.settings
     layers = kept(fit.inputs_key, lambda: _prepare(fit, layout, arrays))
-    problem = Problem(
-        np.empty(0), np.ascontiguousarray(arrays[fit.target])[layout.rows], None, fit.is_baseline
-    )
+    target = placed(np.ascontiguousarray(arrays[fit.target]), settings.device)
+    problem, xp = Problem(np.empty(0), target[layout.rows], None, fit.is_baseline), library_of(target)
     # In a time series every model has the same rows, whose stretches the layout knows.
-    weights = output_weights(problem.y, layout.stretches) if settings.delays else fit.weights(arrays)
+    weights = output_weights(problem.y, layout.stretches) if settings.delays else fit.weights(target, arrays)
+    del target
     y, scale = _scaled(problem.y, layout, fit.story_order)
-    sums = np.add.reduceat(problem.y, np.flatnonzero(np.diff(layout.fold, prepend=-1)), dtype=float)
+    sums = xp.stack([problem.y[layout.fold == fold].sum(0, dtype=float) for fold in range(settings.folds)])
     records, contributions = {}, 0
     for layer in layers:
         combined = layer.with_controls and layer.with_controls.fit(y, layer.folds, settings.delays)
@@ -50,10 +57,11 @@ def compute_batch(fit: Fit, arrays: Arrays) -> Record:
                 predictions |= {"control": both.free_prediction, "combined": both.prediction}
                 contributions += 0 if both.contributions is None else both.contributions
             # The fits are of what is left around the training rows' own mean.
-            level = (sums.sum(0) - sums[alone.fold]) / (~is_held_out).sum() - scale * alone.free_prediction[0]
-            restored = {
-                name: values * scale + level.astype(scale.dtype) for name, values in predictions.items()
-            }
+            level = (sums.sum(0) - sums[alone.fold]) / int(
+                (~is_held_out).sum()
+            ) - scale * alone.free_prediction[0]
+            level = xp.asarray(level, dtype=scale.dtype)
+            restored = {name: values * scale + level for name, values in predictions.items()}
             alpha = float(layer.alone.alphas[np.bincount(alone.penalties).argmax()])
             about = {"model": "least squares" if settings.least_squares else "ridge", "layer": layer.number}
             held_out = HeldOut(restored.pop(""), about | {"alpha": alpha}, restored)
@@ -104,13 +112,14 @@ def _share(name: str, outputs: np.ndarray) -> float:
     return float(outputs[int(name.endswith("loss"))])
 
 
-def _scaled(values: np.ndarray, layout: Layout, story_order: bool) -> tuple[np.ndarray, np.ndarray]:
+def _scaled(values: Array, layout: Layout, story_order: bool) -> tuple[Array, Array]:
     """Return outputs as float32 around 0 with a spread of 1, and their spreads. No fit depends on either."""
-    left = values - values.mean(0, dtype=float).astype(values.dtype)
+    xp = library_of(values)
+    left = values - xp.asarray(values.mean(0, dtype=float), dtype=values.dtype)
     if story_order:
         left = without_drift(left, layout.stretches * (layout.fold.max() + 1) + layout.fold)
-    scale = np.sqrt(np.einsum("ro,ro->o", left, left) / len(left)).astype(values.dtype)
-    return (left / np.where(scale > 0, scale, 1)).astype(np.float32, copy=False), scale
+    scale = xp.sqrt(column_products(left, left) / len(left))
+    return single(left / xp.where(scale > 0, scale, 1)), scale
 
 
 def _prepare(fit: Fit, layout: Layout, arrays: Arrays) -> list[_Layer]:
@@ -125,14 +134,14 @@ def _prepare(fit: Fit, layout: Layout, arrays: Arrays) -> list[_Layer]:
     def solver(layer: int, free: np.ndarray) -> FoldRidge:
         own = {fit.vectors: arrays[fit.vectors][layer : layer + 1]} if isinstance(fit.vectors, str) else {}
         x = standardised(layout.inputs(fit.vectors, fit.dimension, own)[0])
-        return FoldRidge(x, free, layout.fold, settings.least_squares)
+        return FoldRidge(placed(x, settings.device), free, layout.fold, settings.least_squares)
 
     intercept = free = np.ones((len(every_row), 1))
     if fit.controls:
         free = np.hstack([intercept, standardised(arrays[fit.controls][layout.rows])])
     solvers, chosen = {0: solver(0, free)}, np.zeros(settings.folds, int)
     if fit.sample and isinstance(fit.vectors, str):
-        sample = _scaled(arrays[fit.sample][layout.rows], layout, fit.story_order)[0]
+        sample = _scaled(placed(arrays[fit.sample][layout.rows], settings.device), layout, fit.story_order)[0]
         lowest = _least_errors(solvers[0], sample)
         for layer in range(1, len(arrays[fit.vectors])):
             solvers[layer] = solver(layer, free)
@@ -150,6 +159,6 @@ def _prepare(fit: Fit, layout: Layout, arrays: Arrays) -> list[_Layer]:
     ]
 
 
-def _least_errors(solver: FoldRidge, y: np.ndarray) -> np.ndarray:
+def _least_errors(solver: FoldRidge, y: Array) -> np.ndarray:
     """Sum, for each fold, its inner errors under each output's best penalty."""
     return solver.inner_errors(y).min(1).sum(1)

@@ -13,6 +13,7 @@ import numpy as np
 import psutil
 from threadpoolctl import threadpool_limits
 
+from cognival.core.arrays import halve_gpu_batches
 from cognival.core.errors import CognivalError
 from cognival.core.scores import Record
 from cognival.regression.fits import Arrays, Fit, compute
@@ -44,13 +45,14 @@ def start(parent: int) -> None:
 
 def execute(work: Sequence[Work], arrays: Arrays) -> list[Outcome]:
     """Compute one job on one thread, since BLAS rounds differently with each number of threads."""
-    if isinstance(work[0], Fit) and (settings := work[0].settings).layers:
+    on_gpu = work[0].device == "cuda"
+    if on_gpu or (isinstance(work[0], Fit) and work[0].settings.layers):
         import torch
 
         torch.set_num_threads(1)
         # Adam's moments decay into denormal numbers, which are many times slower.
         torch.set_flush_denormal(True)
-        if settings.device == "cuda" and not torch.cuda.is_available():
+        if on_gpu and not torch.cuda.device_count():
             raise CognivalError("this worker has no CUDA GPU")
     threadpool_limits(1)
     with np.errstate(all="ignore"):
@@ -58,7 +60,7 @@ def execute(work: Sequence[Work], arrays: Arrays) -> list[Outcome]:
 
 
 def _isolate_failures(work: Sequence[Any], arrays: Arrays) -> list[Outcome]:
-    """Compute the pieces together or, if that fails, each alone."""
+    """Compute the pieces together or, if that fails, each alone. A full GPU tries smaller batches."""
     try:
         if isinstance(work[0], GainCheck):
             return list(check_gains(work, arrays))
@@ -69,6 +71,10 @@ def _isolate_failures(work: Sequence[Any], arrays: Arrays) -> list[Outcome]:
             each if np.isfinite(each.arrays["error"]).all() else overflow for each in compute(work, arrays)
         ]
     except Exception as error:
-        if len(work) == 1:
+        is_gpu_full = type(error).__name__ == "OutOfMemoryError"
+        if len(work) == 1 and not is_gpu_full:
             return [f"{type(error).__name__}: {error}"]
+    # Outside the handler, whose traceback still holds the failed work's memory.
+    if len(work) == 1 and not halve_gpu_batches():
+        return ["the GPU has too little memory for this fit; use device=cpu"]
     return [outcome for piece in work for outcome in _isolate_failures([piece], arrays)]

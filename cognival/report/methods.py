@@ -58,10 +58,14 @@ def methods_section(findings: Findings) -> Section:
         paragraphs = [
             [_opening(findings), *data_sentences(findings)],
             [*models, *scoped(scored, partial(_spillover, findings))],
-            [*fitting(findings)],
+            [*fitting(findings), *scoped(scored, partial(_device, findings))],
             [*testing(findings), *_ranking(findings)],
         ]
     return Section("Methods", [Paragraph(" ".join(sentences)) for sentences in paragraphs if sentences])
+
+
+def _device(findings: Findings, result: Result) -> str | None:
+    return "The fits ran on a GPU." if findings.fitting(result)["settings"].get("device") == "cuda" else None
 
 
 def _opening(findings: Findings) -> str:
@@ -315,16 +319,15 @@ def _level(findings: Findings, family: str) -> str:
 
 
 def _grid(settings: Details) -> str:
-    """List the networks that were tried, and where."""
+    """List the networks that were tried."""
     shapes = ["–".join(map(str, shape)) for shape in settings["layers"]]
     activations, batches, epochs = (
         named(settings[name], "or") for name in ("activations", "batch_size", "epochs")
     )
     most = "at most " if settings["protocol"] == "calibrated" else ""
-    place = "; on a GPU" if settings.get("device", "cpu") != "cpu" else ""
     return (
         f"hidden sizes {named(shapes, 'or')}; {activations} activation; batches of {batches}; "
-        f"{most}{epochs} epochs{place}"
+        f"{most}{epochs} epochs"
     )
 
 

@@ -2,14 +2,15 @@
 
 import numpy as np
 
+from cognival.core.arrays import Array, library_of, placed, sums_by_label
+
 STRETCH = 20
 """The number of neighbouring places in a text that share one level."""
 
 
-def without_drift(values: np.ndarray, stretches: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+def without_drift(values: Array, stretches: np.ndarray, weights: np.ndarray | None = None) -> Array:
     """Take from the rows x columns of `values` the (weighted) mean of the rows in each stretch."""
-    _, stretch, sizes = np.unique(stretches, return_inverse=True, return_counts=True)
-    order, starts = np.argsort(stretch, kind="stable"), sizes.cumsum() - sizes
-    weighted = values if weights is None else values * weights[:, None]
-    levels = np.add.reduceat(weighted[order], starts) / np.bincount(stretch, weights)[:, None]
-    return values - levels.astype(np.result_type(weighted, np.float32), copy=False)[stretch]
+    stretch, xp = np.unique(stretches, return_inverse=True)[1], library_of(values)
+    weighted = values if weights is None else values * placed(weights, values.device)[:, None]
+    levels = sums_by_label(weighted, stretch) / placed(np.bincount(stretch, weights), values.device)[:, None]
+    return values - xp.asarray(levels, dtype=xp.promote_types(weighted.dtype, xp.float32))[stretch]

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaincc
 
+from cognival.core.arrays import Array, column_products, placed, single
 from cognival.stats.corrections import simes
 from cognival.stats.outputs import output_test
 from cognival.stats.paired import SMALLEST_P
@@ -48,17 +49,21 @@ class GainTest:
     """A gain test prepares one model on one set of rows, to be tested against any number of targets.
 
     `inputs` is layers x rows x dimensions. `controls` is rows x columns, without an intercept; they may be
-    collinear or constant, and there may be none.
+    collinear or constant, and there may be none. The products with the inputs are made on `device`.
     """
 
-    def __init__(self, inputs: np.ndarray, controls: np.ndarray, related: Related) -> None:
-        self._controls, self._related = controls, related
+    def __init__(
+        self, inputs: np.ndarray, controls: np.ndarray, related: Related, device: str = "cpu"
+    ) -> None:
+        self._controls, self._related, self._device = controls, related, device
         self._of_targets: dict[bool, Residualiser] = {}
         # Drift stays in the inputs. Taken out of both sides, it would leave the same trace in both.
         of_inputs = Residualiser(controls, related.uses)
         basis = of_inputs.basis.astype(np.float32)
-        factors = (whitened(of_inputs.residuals(layer)) for layer in inputs)
-        self._layers = [_clear_of_controls(each, basis, related) if each.size else None for each in factors]
+        factors = (whitened(of_inputs.residuals(placed(layer, device))) for layer in inputs)
+        self._layers = [
+            _clear_of_controls(each, basis, related) if each.shape[1] else None for each in factors
+        ]
         self._probes = related.noise(MOST_PROBES)
         weights = row_weights(related.uses)
         self._related_share = related.quadratic_form(weights) / weights.sum() ** 2
@@ -73,13 +78,15 @@ class GainTest:
         factor = np.hstack([self._target_factor(target, many_outputs) for target in targets])
         if not factor.size:
             return 1.0
-        target = Similarity.of(self._related, factor)
+        target = Similarity.of(self._related, placed(factor, self._device))
         p_values = [self._layer_p_value(layer, target) if layer else 1.0 for layer in self._layers]
         return float(simes(np.array(p_values)))
 
     def output_p_values(self, target: np.ndarray) -> np.ndarray:
         """Test each output of a complete rows x outputs target on its own. Simes' rule joins the layers."""
-        residuals = self._residualiser(many_outputs=False).all_residuals(fenced(target)).astype(np.float32)
+        residuals = single(
+            self._residualiser(many_outputs=False).all_residuals(fenced(placed(target, self._device)))
+        )
         ones = np.ones(target.shape[1])
         return simes(np.array([output_test(layer, residuals) if layer else ones for layer in self._layers]))
 
@@ -127,7 +134,7 @@ class GainTest:
         return factor
 
 
-def _clear_of_controls(factor: np.ndarray, basis: np.ndarray, related: Related) -> Similarity:
+def _clear_of_controls(factor: Array, basis: np.ndarray, related: Related) -> Similarity:
     """Make the model's similarity of rows, with its unrelated part orthogonal to the controls.
 
     Taking the controls out of noise makes unrelated rows correlate, and this keeps that from counting. The
@@ -138,7 +145,7 @@ def _clear_of_controls(factor: np.ndarray, basis: np.ndarray, related: Related) 
     change, direction = np.zeros_like(basis), left_over.copy()
     size = _dot(left_over, left_over)
     # What is left then moves the statistic by a small fraction of its standard deviation.
-    enough = 1e-4 * np.square(np.einsum("rc,rc->c", factor, factor)).sum() / min(len(factor), 100)
+    enough = 1e-4 * float((column_products(factor, factor) ** 2).sum()) / min(len(factor), 100)
     for _ in range(MOST_SWEEPS):
         if size <= enough:
             break
@@ -150,10 +157,7 @@ def _clear_of_controls(factor: np.ndarray, basis: np.ndarray, related: Related) 
         left_over -= size / curvature * effect
         size, before = _dot(left_over, left_over), size
         direction = left_over + size / before * direction
-    if not change.any():
-        return plain
-    added = _symmetric(related, basis, change)
-    return Similarity(related, np.hstack([factor, added.factor]), np.concatenate([plain.signs, added.signs]))
+    return plain.plus(_symmetric(related, basis, change)) if change.any() else plain
 
 
 def _symmetric(related: Related, a: np.ndarray, b: np.ndarray) -> Similarity:

@@ -5,9 +5,9 @@ products is measured against its own spread, which follows the rule for related 
 """
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import chdtrc
 
+from cognival.core.arrays import Array, column_products, fetched, sums_by_label
 from cognival.stats.paired import SMALLEST_P
 from cognival.stats.related import Related
 from cognival.stats.similarity import Similarity, split_product
@@ -16,18 +16,16 @@ MARGIN = 1.1
 """This widens the sum's estimated standard deviation. It was set by simulation."""
 
 
-def output_test(model: Similarity, residuals: np.ndarray) -> np.ndarray:
+def output_test(model: Similarity, residuals: Array) -> np.ndarray:
     """Return a one-sided p-value for each column of the float32 rows x outputs that the controls left."""
     related = model.related
     predicted = split_product(model, residuals)[0]
     products = predicted * residuals
-    by_type = csr_array((np.ones(len(related), np.float32), (related.type_index, np.arange(len(related)))))
-    variance = np.maximum(
-        _column_products(sums := by_type @ products, sums), _column_products(products, products)
-    )
+    by_type = sums_by_label(products, related.type_index)
+    variance = np.maximum(_column_products(by_type, by_type), _column_products(products, products))
     variance += _of_neighbours(related, predicted, residuals).clip(0)
     score = np.divide(
-        products.sum(0, dtype=float),
+        fetched(products.sum(0, dtype=float)),
         MARGIN * np.sqrt(variance),
         out=np.zeros(len(variance)),
         where=variance > 0,
@@ -38,7 +36,7 @@ def output_test(model: Similarity, residuals: np.ndarray) -> np.ndarray:
     return np.where(variance > 0, chdtrc(model.rank, chi_squared).clip(SMALLEST_P), 1)
 
 
-def _of_neighbours(related: Related, predicted: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+def _of_neighbours(related: Related, predicted: Array, residuals: Array) -> np.ndarray:
     """Work out what near rows add to the variance, from both sides' autocovariances (Bartlett's formula)."""
     order = np.lexsort((related.place, related.text_index))
     text, place, types = related.text_index[order], related.place[order], related.type[order]
@@ -56,5 +54,5 @@ def _of_neighbours(related: Related, predicted: np.ndarray, residuals: np.ndarra
     return total
 
 
-def _column_products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.einsum("ro,ro->o", a, b).astype(float)
+def _column_products(a: Array, b: Array) -> np.ndarray:
+    return fetched(column_products(a, b)).astype(float)

@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy.sparse import csr_array
 
+from cognival.core.arrays import Array
 from cognival.stats.drift import STRETCH, without_drift
 
 SHORT_REACH, LONG_REACH = STRETCH, 2 * STRETCH
@@ -54,7 +55,7 @@ class Related:
         expected = SLOW_AUTOCORRELATION * residuals.shape[1] * follows.sum() / len(self)
         return LONG_REACH if total > expected else SHORT_REACH
 
-    def without_drift(self, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    def without_drift(self, values: Array, weights: np.ndarray | None = None) -> Array:
         """Take from the rows x columns of `values` the level of each stretch of a long text.
 
         The rows of a short text are all related, so those texts only lose the level that they have together.

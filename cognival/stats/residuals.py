@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cognival.core.arrays import Array, column_products, double, library_of, placed, single, sorted_columns
 from cognival.stats.related import Related
 
 REPEAT_DISCOUNT = 0.1
@@ -32,62 +33,63 @@ class Residualiser:
         self.basis = columns @ (vectors[:, real] / np.sqrt(eigenvalues[real]))
         """Orthonormal columns that span the weighted intercept and controls."""
 
-    def residuals(self, values: np.ndarray) -> np.ndarray:
+    def residuals(self, values: Array) -> Array:
         """Return the residual columns, each of length 1. A column that leaves only rounding is left out."""
         return _of_length_one(self._left(values), values)
 
-    def all_residuals(self, values: np.ndarray) -> np.ndarray:
+    def all_residuals(self, values: Array) -> Array:
         """Return the residual columns like `residuals`, but with zeros for those that it leaves out."""
         left = self._left(values)
-        return left / np.where(_is_real(lengths := _lengths(left), values), lengths, np.inf)
+        return left / library_of(left).where(_is_real(lengths := _lengths(left), values), lengths, np.inf)
 
-    def _left(self, values: np.ndarray) -> np.ndarray:
-        left = self._weighted(values)
-        left -= self.basis @ (self.basis.T @ left)
+    def _left(self, values: Array) -> Array:
+        left, basis = self._weighted(values), placed(self.basis, values.device)
+        left -= basis @ (basis.T @ left)
         return left
 
-    def _weighted(self, values: np.ndarray) -> np.ndarray:
+    def _weighted(self, values: Array) -> Array:
         if self._drift is not None:
             values = self._drift.without_drift(values, self._level_weights)
-        return self._scale * values
+        return placed(self._scale, values.device) * values
 
 
-def fenced(target: np.ndarray) -> np.ndarray:
+def fenced(target: Array) -> Array:
     """Pull far outliers in, to half the range of the other values beyond that range."""
     outer = min(1 + len(target) // 200, (len(target) - 1) // 2)
-    ordered = np.array(target.T, order="C")
-    ordered.sort()
-    low, high = ordered[:, outer], ordered[:, -1 - outer]
+    ordered = sorted_columns(target)
+    low, high = ordered[outer], ordered[-1 - outer]
     return target.clip(low - (high - low) / 2, high + (high - low) / 2)
 
 
-def whitened(residuals: np.ndarray, caution: float = 1.0) -> np.ndarray:
+def whitened(residuals: Array, caution: float = 1.0) -> Array:
     """Make orthogonal float32 columns whose rows' inner products are ridge's hat matrix for the residuals.
 
     The penalty is `caution` times their mean eigenvalue, so that a few loud directions cannot drown the rest.
     """
-    rows, columns = residuals.shape
+    (rows, columns), xp = residuals.shape, library_of(residuals)
     if not columns:
-        return residuals.astype(np.float32)
+        return single(residuals)
     penalty = caution * columns / min(rows, columns)
     if columns > rows:
-        eigenvalues, vectors = np.linalg.eigh(residuals @ residuals.T)
-        return (vectors * np.sqrt(eigenvalues.clip(0) / (eigenvalues + penalty))).astype(np.float32)
-    eigenvalues, vectors = np.linalg.eigh(residuals.T @ residuals)
-    return residuals.astype(np.float32) @ (vectors / np.sqrt(eigenvalues + penalty)).astype(np.float32)
+        eigenvalues, vectors = xp.linalg.eigh(residuals @ residuals.T)
+        return single(vectors * xp.sqrt(eigenvalues.clip(0) / (eigenvalues + penalty)))
+    eigenvalues, vectors = xp.linalg.eigh(residuals.T @ residuals)
+    return single(residuals) @ single(vectors / xp.sqrt(eigenvalues + penalty))
 
 
-def _lengths(values: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("rc,rc->c", values, values, dtype=float))
+def _lengths(values: Array) -> Array:
+    values = double(values)
+    return library_of(values).sqrt(column_products(values, values))
 
 
-def _of_length_one(remains: np.ndarray, original: np.ndarray) -> np.ndarray:
+def _of_length_one(remains: Array, original: Array) -> Array:
     """Scale the columns of `remains` to length 1, without those that are only the rounding of `original`."""
     lengths = _lengths(remains)
     real = _is_real(lengths, original)
-    return remains.compress(real, 1) / lengths[real]
+    return remains / lengths if real.all() else remains[:, real] / lengths[real]
 
 
-def _is_real(lengths: np.ndarray, original: np.ndarray) -> np.ndarray:
-    precision = float(np.finfo(np.result_type(original.dtype, np.float32)).eps)
+def _is_real(lengths: Array, original: Array) -> Array:
+    xp = library_of(original)
+    precision = float(xp.finfo(xp.promote_types(original.dtype, xp.float32)).eps)
     return lengths > max(4 * precision, 1e-10) * _lengths(original)

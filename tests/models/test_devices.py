@@ -1,6 +1,4 @@
-"""`device=` and `dtype=` reach language models. A stand-in replaces the GPU: CUDA never runs here."""
-
-from contextlib import contextmanager
+"""`device=` and `dtype=` reach language models. A stand-in replaces the GPU."""
 
 import numpy as np
 import pytest
@@ -11,32 +9,15 @@ import cognival
 from cognival.core.errors import CognivalError
 from cognival.evaluations.substitution.masked import MaskedGenerator
 from cognival.models.base import Request
-from cognival.models.language import loading
 from cognival.models.language.hardware import Hardware
 from cognival.models.language.passages import Span
 from cognival.models.language.predictors import open_model, open_pair
 from cognival.models.language.sentences import region_surprisals
-from tests.models.fake_gpu import FakeGpu
 from tests.models.test_embeddings import running
 from tests.models.test_passes import WORDS, evaluate, reading_times, texts
 
 GPU = Hardware("cuda")
 SENTENCES = [(text[:60],) for text in texts(6)]
-
-
-@pytest.fixture
-def gpu(monkeypatch):
-    @contextmanager
-    def installed(room=None, free=2**33):
-        with monkeypatch.context() as patch, FakeGpu(room) as fake:
-            patch.setattr(torch.cuda, "device_count", lambda: 1)
-            patch.setattr(torch.cuda, "mem_get_info", lambda: (free, free))
-            patch.setattr(torch.cuda, "memory_reserved", lambda: 0)
-            patch.setattr(torch.cuda, "memory_allocated", lambda: 0)
-            yield fake
-
-    yield installed
-    loading._in_memory.clear()
 
 
 def states(model):
@@ -98,6 +79,14 @@ def test_another_device_gives_the_same_also_in_halved_batches(prefix, kind, work
         given = work(open_model(reference, tmp_path / "gpu").on(GPU))
     np.testing.assert_allclose(given, wanted, atol=2e-4)
     assert fake.lookups and 1 <= fake.overflows <= 6
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+@pytest.mark.parametrize(("prefix", "kind", "work"), WORK)
+def test_a_real_gpu_gives_the_same(prefix, kind, work, tiny_model, tmp_path):
+    reference = f"{prefix}:{tiny_model(kind)}"
+    wanted = work(open_model(reference, tmp_path / "cpu"))
+    np.testing.assert_allclose(work(open_model(reference, tmp_path / "gpu").on(GPU)), wanted, atol=2e-4)
 
 
 def test_a_model_in_memory_is_copied_to_the_device(tiny_model, gpu, home):

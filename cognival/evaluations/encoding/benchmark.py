@@ -119,7 +119,7 @@ class Encoding(Benchmark):
                 yield cluster.cluster_threads(client), partial(cluster.run_on_cluster, client=client)
             return
         if device == "cuda":
-            slots = runner.gpu_slots(self.options.get("n_gpus"))
+            slots = runner.gpu_slots(self.options.get("n_gpus"), self.options.get("processes"))
         else:
             slots = runner.cpu_slots(self.options.get("processes", self.config.cpu_count))
         yield len(slots), partial(runner.run_locally, slots=slots)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -53,13 +54,7 @@ def group_checks(
         if len(checks) < 2:
             continue
         if len({(check.vectors, check.controls, check.layout) for check in checks}) == 1:
-            first = checks[0]
-            yield (
-                panel,
-                GainCheck(
-                    first.vectors, tuple(each.targets[0] for each in checks), first.controls, first.layout
-                ),
-            )
+            yield panel, replace(checks[0], targets=tuple(each.targets[0] for each in checks))
         elif check := _on_all_rows(panel, checks, materials):
             yield panel, check
 
@@ -93,4 +88,5 @@ def _on_all_rows(panel: list[Hypothesis], checks: list[GainCheck], materials: Ma
         tuple(targets),
         materials.keep(controls),
         materials.keep(layout),
+        device=checks[0].device,
     )

@@ -184,7 +184,7 @@ class Plan:
                 lambda: materials.keep(design.gain_layout(np.flatnonzero(scored))),
             )
             hypothesis.gain_check = check = GainCheck(
-                hypothesis.inputs.array, (target.sketch,), controls, layout
+                hypothesis.inputs.array, (target.sketch,), controls, layout, device=self._device
             )
             for batch in target.batches if len(hypothesis.columns) > 1 else ():
                 hypothesis.output_checks.append(replace(check, targets=(batch,), by_output=True))

@@ -122,7 +122,7 @@ class MaskedGenerator:
         kept = []
 
         def read(members: np.ndarray) -> None:
-            after = torch.cat(self.reader.hidden_states(swapped[members], layers), -1)
+            after = torch.cat(self.reader.hidden_states(swapped[members], layers), -1).cpu()
             kept.append(torch.cosine_similarity(before, after, dim=-1) @ attention)
 
         for members in equal_length_batches([len(slot.ids)] * len(tokens), self.reader.batch_tokens):

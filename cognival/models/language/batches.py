@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from cognival.core import progress
+from cognival.core.arrays import free_gpu_bytes
 from cognival.core.errors import CognivalError
 
 BATCH_TOKENS = 1024
@@ -28,9 +29,7 @@ def batch_tokens(network: Any) -> int:
         getattr(config, name, None) or usual
         for name, usual in (("hidden_size", 1024), ("num_hidden_layers", 24), ("vocab_size", 50_000))
     )
-    # What torch holds from earlier batches is free too.
-    free = torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
-    fitting = free / 2 / (4 * (width * (layers + WORKING_STATES) + vocabulary))
+    fitting = free_gpu_bytes() / 2 / (4 * (width * (layers + WORKING_STATES) + vocabulary))
     return min(2 ** int(math.log2(max(fitting, 1))), MOST_GPU_TOKENS)
 
 

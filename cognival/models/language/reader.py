@@ -16,7 +16,7 @@ from cognival.models.language.model import LanguageModel
 from cognival.models.language.start import is_known, start_token
 
 MAX_WINDOW = 2048
-LOGITS_AT_ONCE = 512
+LOGITS_AT_ONCE = {"cpu": 512, "cuda": 8192}
 
 
 class _Reached(Exception):
@@ -41,6 +41,7 @@ class Reader:
             self.body = self.body.text_model
         self.window = self._window()
         self.batch_tokens, self.halving = batch_tokens(self.network), Halving(self.name)
+        self._logits_at_once = LOGITS_AT_ONCE[model.hardware.device]
         self._probe()
         if head == "causal" and not self.causal:
             raise UnsuitedModel(f"{self.name} is not a causal language model: it also reads later words.")
@@ -75,7 +76,7 @@ class Reader:
         stacks = (module for module in self.body.modules() if isinstance(module, torch.nn.ModuleList))
         self._blocks = next((stack for stack in stacks if len(stack) == len(states) - 1), None)
         middle = (len(states) - 1) // 2
-        if not torch.equal(self.hidden_states(ids, [middle])[0], _fetched(states[middle])):
+        if not torch.equal(self.hidden_states(ids, [middle])[0], states[middle].float()):
             self._blocks = None
 
     def _window(self) -> int:
@@ -111,13 +112,13 @@ class Reader:
     def hidden_states(
         self, ids: torch.Tensor, layers: Sequence[int], **given: torch.Tensor
     ) -> list[torch.Tensor]:
-        """Return texts x tokens x dimensions for each layer, on the CPU and in float32.
+        """Return texts x tokens x dimensions for each layer, in float32 and on the network's device.
 
         Blocks above a single layer are not run. A mask or positions may be `given`.
         """
         if self._blocks is None or len(layers) > 1 or layers[0] == len(self._blocks):
             states = self._all_states(ids, **given)
-            return [_fetched(states[layer]) for layer in layers]
+            return [states[layer].float() for layer in layers]
         reached = []
 
         def stop(block: torch.nn.Module, arguments: tuple[Any, ...], named: dict[str, Any]) -> None:
@@ -126,7 +127,7 @@ class Reader:
 
         with self._blocks[layers[0]].register_forward_pre_hook(stop, with_kwargs=True), suppress(_Reached):
             reached.append(self._all_states(ids, **given)[layers[0]])
-        return [_fetched(reached[0])]
+        return [reached[0].float()]
 
     def predict(
         self,
@@ -143,10 +144,10 @@ class Reader:
         """
         if self._has_plain_head:
             states = self._all_states(ids, **given)
-            return [_fetched(states[layer]) for layer in layers], self._apply_head(states[-1][texts, places])
+            return [states[layer].float() for layer in layers], self._apply_head(states[-1][texts, places])
         output, logits = _logits(self.network, texts, places, _inputs(ids, given), states=bool(layers))
-        return [_fetched(output.hidden_states[layer]) for layer in layers], iter(
-            logits.split(LOGITS_AT_ONCE, 1)
+        return [output.hidden_states[layer].float() for layer in layers], iter(
+            logits.split(self._logits_at_once, 1)
         )
 
     @cached_property
@@ -161,18 +162,14 @@ class Reader:
 
     def _apply_head(self, states: torch.Tensor) -> Iterator[torch.Tensor]:
         head = self.network.get_output_embeddings()
-        for start in range(0, len(head.weight), LOGITS_AT_ONCE):
-            some = slice(start, start + LOGITS_AT_ONCE)
+        for start in range(0, len(head.weight), self._logits_at_once):
+            some = slice(start, start + self._logits_at_once)
             yield linear(head.weight[some], None if head.bias is None else head.bias[some], states).float()
 
 
 def _inputs(ids: torch.Tensor, given: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
     """Make a network's inputs. Unless a mask is `given`, every token is read."""
     return {"input_ids": ids, "attention_mask": torch.ones_like(ids)} | given
-
-
-def _fetched(states: torch.Tensor) -> torch.Tensor:
-    return states.cpu().float()
 
 
 def log_probabilities(network: Any, texts: Any, places: Any, **inputs: Any) -> torch.Tensor:

@@ -54,11 +54,15 @@ class StatesJob(ExtractionJob):
         pieces, piece = np.unique(self._piece[batch.entries], return_inverse=True)
         rows, is_split = self._row[pieces], np.isin(pieces, self._split)
         slots = np.searchsorted(self._split, pieces[is_split])
+        texts, places, piece_of, divisors = (
+            torch.as_tensor(each).to(self.reader.network.device)
+            for each in (batch.texts, batch.places, piece, self._divisors[batch.entries])
+        )
         for number, layer in enumerate(self.layers):
-            shares = states[layer][batch.texts, batch.places] / self._divisors[batch.entries]
+            shares = states[layer][texts, places] / divisors
             # A few models have a narrower last layer; its other columns stay zero.
             width = shares.shape[1]
-            sums = shares.new_zeros(len(pieces), width).index_add_(0, torch.tensor(piece), shares).numpy()
+            sums = shares.new_zeros(len(pieces), width).index_add_(0, piece_of, shares).cpu().numpy()
             self.draft.arrays["values"][number, rows, :width] = sums
             self.draft.arrays["pieces"][number, slots, :width] = sums[is_split]
 

@@ -1,5 +1,8 @@
 """A stand-in for a GPU. Its tensors are computed on the processor, but keep to a GPU's rules."""
 
+from collections import Counter
+
+import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map
@@ -9,8 +12,12 @@ INDEXING = ("__getitem__", "__setitem__")
 ACROSS_DEVICES = ("copy_", "_has_compatible_shallow_copy_type")
 
 
+def memory(tensor):
+    return tensor if tensor.is_sparse else tensor.untyped_storage()
+
+
 def on_gpu(tensor):
-    return getattr(tensor.untyped_storage(), "on_fake_gpu", False)
+    return getattr(memory(tensor), "on_fake_gpu", False)
 
 
 def is_cuda(value):
@@ -20,12 +27,14 @@ def is_cuda(value):
 class FakeGpu(TorchFunctionMode):
     """Mark the tensors that were sent to `cuda`, and refuse to mix them with others.
 
-    Looking up more than `room` tokens at once runs out of memory.
+    Looking up more than `room` tokens at once runs out of memory, as does a matrix product of more cells
+    than `largest_product`.
     """
 
     def __init__(self, room=None):
         super().__init__()
         self.room, self.lookups, self.overflows = room, [], 0
+        self.largest_product, self.calls = np.inf, Counter()
 
     def __torch_function__(self, function, types, arguments=(), named=None):
         named, name = named or {}, function.__name__
@@ -42,9 +51,12 @@ class FakeGpu(TorchFunctionMode):
         result = function(*arguments, **named)
         if name in ("to", "cpu") and result is arguments[0] and on_gpu(result) != is_there:
             result = result.clone()
+        self.calls[name] += is_there
+        if is_there and name == "matmul" and result.numel() > self.largest_product:
+            self._overflow()
         for each in filter(torch.is_tensor, tree_leaves(result)):
-            if not any(each.untyped_storage() is given.untyped_storage() for given in tensors):
-                each.untyped_storage().on_fake_gpu = is_there
+            if not any(memory(each) is memory(given) for given in tensors):
+                memory(each).on_fake_gpu = is_there
         return result
 
     def _result_is_there(self, name, leaves, tensors):
@@ -64,10 +76,15 @@ class FakeGpu(TorchFunctionMode):
         if name in INDEXING and on_gpu(arguments[0]):
             # Indices may be anywhere.
             tensors = [each for each in arguments[2:] if torch.is_tensor(each) and name != "__setitem__"]
-        if any(each.ndim and not on_gpu(each) for each in tensors):
+        if any(each.ndim and not on_gpu(each) for each in tensors) or (
+            name not in INDEXING and any(isinstance(each, np.ndarray) for each in tree_leaves(arguments))
+        ):
             raise RuntimeError(f"Expected all tensors to be on the same device, in {name}.")
         if name == "embedding" and len(arguments[1]) > 1000:  # A smaller table holds positions.
             if self.room and arguments[0].numel() > self.room:
-                self.overflows += 1
-                raise torch.OutOfMemoryError("CUDA out of memory.")
+                self._overflow()
             self.lookups.append(arguments[0].numel())
+
+    def _overflow(self):
+        self.overflows += 1
+        raise torch.OutOfMemoryError("CUDA out of memory.")
