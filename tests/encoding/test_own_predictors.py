@@ -248,3 +248,19 @@ def test_a_stored_control_keeps_its_file_in_another_folder(reading, in_stories, 
     assert len(first.compare("rows:mine.npy", "lexical")) == 1
     monkeypatch.chdir(tmp_path.parent)
     assert cognival.run("study")[0]["control_r2"] == first[0]["control_r2"]
+
+
+@pytest.mark.parametrize("name", ["frequency", "position"])
+def test_a_control_named_like_a_standard_one_stands_beside_it(name, reading, in_stories, tmp_path):
+    words = reading.token.unique()
+    values = np.random.default_rng(0).normal(size=len(words))
+
+    def control_r2(stem):
+        path = tmp_path / f"{stem}.txt"
+        path.write_text("".join(f"{word} {value}\n" for word, value in zip(words, values, strict=True)))
+        imported = cognival.load_model(path).name
+        assert imported == stem
+        results = cognival.evaluate("column:surp", reading, controls=imported, baselines=False, **in_stories)
+        return results[0]["control_r2"]
+
+    assert control_r2(name) == control_r2("mine")

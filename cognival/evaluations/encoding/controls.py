@@ -42,11 +42,12 @@ def make_controls(design: Design, standard: StandardControls, lags: int, added: 
     A missing value costs no row: it is set to zero, and a column of its own marks it.
     """
     order = design.reading_order
-    of_word = _lexical(order, standard) | added
-    columns = {name: values[order.rows] for name, values in of_word.items()} | _places(design, standard)
+    lexical, places = _lexical(order, standard), _places(design, standard)
+    of_word = lexical | _named_apart(added, lexical | places)
+    columns = {name: values[order.rows] for name, values in of_word.items()} | places
     for lag in range(1, lags + 1):
         columns |= _earlier(order, of_word, lag)
-    if standard == "full" and "comma" in of_word and not lags:
+    if "comma" in lexical and not lags:
         columns |= _earlier(order, {name: of_word[name] for name in ("length", "frequency", "comma")}, 1)
     return _table(columns, len(order.rows))
 
@@ -67,8 +68,13 @@ def make_scan_controls(
             "log position": np.log1p(order.sentence_position),
             "last word of a sentence": order.ends_sentence,
         }
-    of_words = _table(columns | added, len(order.rows))
+    of_words = _table(columns | _named_apart(added, columns), len(order.rows))
     return replace(of_words, values=design.delayed(of_words.values, delays))
+
+
+def _named_apart(added: Columns, standard: Columns) -> Columns:
+    """Rename a model that is called like a standard control, so that neither replaces the other."""
+    return {f"model {name}" if name in standard else name: values for name, values in added.items()}
 
 
 def _table(columns: Columns, rows: int) -> Controls:
