@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
+from scipy.spatial.distance import pdist, squareform
 from scipy.special import rel_entr, softmax
 from scipy.stats import spearmanr
 
@@ -221,6 +222,25 @@ def test_rsa_gives_the_reference_values(levante, expected):
         assert row["spearman"] == pytest.approx(values["spearman"], abs=1e-12)
         assert row["permutation_p"] == pytest.approx(values["permutation_p"], abs=0.06)
         assert not row["significant"]
+
+
+def test_rsa_keeps_a_matrix_named_like_an_embedding_and_records_the_layer(tmp_path):
+    words, states = list("abcdefgh"), np.random.default_rng(0).normal(size=(3, 8, 4))
+
+    class Layered(cognival.Model):
+        def represent(self, stimuli):
+            return states[:, [words.index(word) for word in stimuli.words]]
+
+    cosines = 1 - np.array([squareform(pdist(layer, "cosine")) for layer in states])
+    for name, matrix in ("human", cosines[1]), ("mine", cosines[0]):
+        np.savetxt(tmp_path / f"{name}.csv", matrix, delimiter=",", header=",".join(words), comments="")
+    files = {"human": tmp_path / "human.csv", "model": tmp_path / "mine.csv"}
+    rows = cognival.task("rsa", **files, embeddings={"mine": Layered()}, layer=1, permutations=9)
+    below = np.tril_indices(8, -1)
+    assert [(row["embedding"], row["layer"], row["spearman"]) for row in rows] == [
+        (str(files["model"]), None, pytest.approx(spearmanr(cosines[0][below], cosines[1][below])[0])),
+        ("mine", 1, pytest.approx(1)),
+    ]
 
 
 def test_rsa_aligns_labels_and_skips_missing_entries(tmp_path):

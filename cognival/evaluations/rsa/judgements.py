@@ -58,7 +58,9 @@ class JudgedSimilarity(Benchmark):
         paths = [*(self.model or []), *(self.vectors or [])]
         if not paths and not models:
             raise CognivalError("Give model=, vectors= or embeddings=.")
-        names = dict(zip(paths, distinct_names([path.stem for path in paths], paths), strict=True))
+        taken = [model.name for model in models]
+        stems = distinct_names([*(path.stem for path in paths), *taken], [*paths, *taken])
+        names = dict(zip(paths, stems, strict=False))
         scores = []
         for data in self.workspace.all_data(self.human, self.name):
             people, labels = read_square(data.path)
@@ -68,15 +70,18 @@ class JudgedSimilarity(Benchmark):
                 for path in self.model or []
             }
             systems |= {names[path]: read_block_cosines(path, count) for path in self.vectors or []}
-            for model in models:
-                if labels is None:
-                    raise CognivalError(f"{data.path} needs a header of words, for embeddings= to look up.")
-                systems[model.name] = cosine_matrix(phrase_vectors(model, labels, self.layer).values)
             items = labels or [str(place + 1) for place in range(count)]
             question = self.question(data.name, people, items)
             scores += [
                 self._score(question, system, matrix, people, items) for system, matrix in systems.items()
             ]
+            for model in models:
+                if labels is None:
+                    raise CognivalError(f"{data.path} needs a header of words, for embeddings= to look up.")
+                vectors = phrase_vectors(model, labels, self.layer)
+                scores.append(self._score(question, model.name, cosine_matrix(vectors.values), people, items))
+                scores[-1].result.layer = vectors.layer
+                scores[-1].result.extras |= vectors.method
         return scores
 
     def _score(
