@@ -101,7 +101,10 @@ def _transform(findings: Findings, result: Result) -> str | None:
 def _exclusions(findings: Findings, result: Result) -> str | None:
     """Name what `exclude=` left out. Only running text has sentences."""
     asked = findings.experiment(result).exclude
-    kinds = [EXCLUSIONS[kind] for kind in asked if kind == "punctuation" or result.grouping == "text"]
+    # Only running text stores `items`. Its grouping does not tell, since a single text is cut into blocks.
+    kinds = [
+        EXCLUSIONS[kind] for kind in asked if kind == "punctuation" or "items" in findings.fitting(result)
+    ]
     return f"These were read but not scored: {named(kinds)}." if kinds else None
 
 

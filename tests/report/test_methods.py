@@ -208,6 +208,14 @@ def test_recordings_are_described_with_their_own_options(shared, planted_study):
     assert "(200 epochs; read with word-column=association window=[0.3, 0.5])" in methods(epochs)
 
 
+def test_words_left_out_of_a_single_text_are_named(run):
+    times = np.random.default_rng(0).uniform(150, 400, len(WORDS))
+    table = pd.DataFrame({"word": WORDS, "sentence": 1, "place": range(len(WORDS)), "FFD": times})
+    results = run(embeddings="lexical", sources=table, features=["FFD"], exclude=["first"], **TEXT)
+    assert (results[0]["grouping"], results[0]["words"]) == ("block", len(WORDS) - 1)
+    assert "not scored: the first word of each sentence." in methods(results)
+
+
 def test_an_option_that_has_no_effect_is_not_claimed(run):
     """A table of single words has no sentences, and static vectors have no layers."""
     with pytest.warns(match="no running text"):
