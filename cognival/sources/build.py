@@ -93,8 +93,10 @@ def build_sources(
         if not tables:
             options, people = _with_defaults(table, given, epoched), participant_hint(table)
             screen = screen and not epoched
-            overlap = epoched is not None and epochs_overlap(epoched.values)
         tables.append(read_rows(table, options, counts, screen, epoched))
+        if len(tables) == 1:
+            knows_order = tables[0].texts or tables[0].groups or "story_order" in options
+            overlap = not knows_order and epoched is not None and epochs_overlap(epoched.values)
         owners.append(owner)
         del table, epoched
     if screen:
@@ -136,7 +138,7 @@ def build_sources(
     summarise(sources, tables, counts)
     if people and not sources[0].participant:
         remark(f"  participant-column={people} would make each participant a source.")
-    return sources if placed or "story_order" in options else with_story_order(sources, overlap)
+    return sources if knows_order else with_story_order(sources, overlap)
 
 
 def _check_form(

@@ -160,6 +160,15 @@ def cut_from_noise(step, count=400, **columns):
 
 
 @pytest.mark.parametrize(
+    "options", [{"story_order": False}, {"group_column": "story", "position_column": "place"}]
+)
+def test_no_overlap_is_sought_where_the_order_is_known(options, monkeypatch):
+    monkeypatch.setattr("cognival.sources.build.epochs_overlap", lambda values: pytest.fail("sought"))
+    epochs = cut_from_noise(3, count=40, story=1, place=np.arange(40))
+    assert len(cognival.extract("lexical", epochs, **options)) == 40
+
+
+@pytest.mark.parametrize(
     ("step", "options", "grouping"),
     [
         (3, {}, "block"),
