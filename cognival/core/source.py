@@ -56,6 +56,11 @@ class Source:
     scan: Scan | None = None
     """It is set for a time series. Then `values` has a row for each volume, and all else is by word."""
 
+    @property
+    def are_epochs(self) -> bool:
+        """Whether its rows are epochs, even if no channel's place is known."""
+        return self.sensors is not None
+
     @cached_property
     def is_measured(self) -> np.ndarray:
         """Whether each row has a value in some column. In a time series, every word counts."""

@@ -208,7 +208,7 @@ class Inputs:
         from cognival.sources import sources_from_memory
 
         made = sources_from_memory(name, given, **options)
-        if hasattr(given, "columns") and made[0].sensors is None and not made[0].scan:
+        if hasattr(given, "columns") and not (made[0].are_epochs or made[0].scan):
             self._indexes.append(given.index)
         return self.add_opened(made, made)
 

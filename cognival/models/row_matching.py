@@ -116,7 +116,7 @@ def _joined(table: Table, source: Source, keys: list[tuple[KeyColumn, str]]) -> 
     for row, key in enumerate(zip(*(_plain(table.text(name)) for _, name in keys), strict=True)):
         if places.setdefault(key, row) != row:
             size = source.file_order.size if source.file_order else 0
-            if len(table) == size and (size > len(source.items) or source.sensors is not None):
+            if len(table) == size and (size > len(source.items) or source.are_epochs):
                 return match_in_order(table.origin, len(table), source)
             raise CognivalError(
                 f"{table.where(row)} has the same {' and '.join(name for _, name in keys)} as "

@@ -24,7 +24,7 @@ def summarise(sources: list[Source], tables: list[TableRows], counts: Counter[st
     rows = sum(table.size for table in tables)
     words = {word for source in sources for word in source.words.words}
     found = [
-        f"{rows:,} {'rows' if first.sensors is None else 'epochs'}",
+        f"{rows:,} {'epochs' if first.are_epochs else 'rows'}",
         f"{len(words):,} distinct {first.words.unit}s in the column {tables[0].word_column}",
     ]
     if first.groups and first.words.are_sentences:
@@ -38,7 +38,7 @@ def summarise(sources: list[Source], tables: list[TableRows], counts: Counter[st
         found.append(counted(len(sources), "participant"))
     if first.words.language != "en":
         found.append(f"language {first.words.language}")
-    shown = 3 if len(first.columns) > 20 or first.sensors is not None else 20
+    shown = 3 if len(first.columns) > 20 or first.are_epochs else 20
     how = "" if len(first.columns) == 1 else ", predicted together" if first.joint else ", each on its own"
     remark(
         f"{first.dataset}: {', '.join(found)}; {counted(len(first.columns), 'feature')}{how}: "
@@ -48,7 +48,7 @@ def summarise(sources: list[Source], tables: list[TableRows], counts: Counter[st
         advice = " features= overrides this." if reason in DOUBTFUL else ""
         remark(f"  Not features ({reason}): {listed(names)}.{advice}", warning=reason in DOUBTFUL)
     report_counts(counts)
-    if first.sensors is None and any(set(source.columns) != set(first.columns) for source in sources):
+    if not first.are_epochs and any(set(source.columns) != set(first.columns) for source in sources):
         remark("  The participants have different columns, so they have no mean and no noise ceiling.")
     _describe_gaps(sources, tables)
     if (
@@ -61,7 +61,7 @@ def summarise(sources: list[Source], tables: list[TableRows], counts: Counter[st
 
 def as_read(source: Source, options: SourceOptions) -> Source:
     """Add to a source's facts what a row of it is, and the options with which it was read."""
-    unit = "volume" if source.scan else "epoch" if source.sensors is not None else source.words.unit
+    unit = "volume" if source.scan else "epoch" if source.are_epochs else source.words.unit
     about = source.about | {option: as_typed(value) for option, value in options.items()}
     if "events" in options:  # A report is passed on, without the author's folders.
         about["events"] = as_typed([PurePath(path).name for path in options["events"]])

@@ -44,7 +44,7 @@ class Design:
     def groups(self) -> np.ndarray:
         if self.grouping == "block":
             # Epochs and a text's words share their signal with their neighbours, wherever they recur.
-            are_tokens = self.source.groups or self.source.sensors is not None
+            are_tokens = self.source.groups or self.source.are_epochs
             return label_ids(
                 story_blocks(self.source.items if are_tokens else self.source.words.types, self.config.folds)
             )

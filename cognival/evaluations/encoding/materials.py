@@ -127,7 +127,7 @@ class Materials:
                 return replace(target, measured=target.measured & ~left_out)
             values = target_values(source, columns, experiment.transform, left_out)
             target = split(values, self.keep)
-            if source.sensors is None or not target.measured.any():
+            if not source.are_epochs or not target.measured.any():
                 return target
             ends = np.cumsum([self.arrays[name].shape[1] for name in target.batches])
             scales = channel_variances(values.var(0, where=target.measured[:, None]), columns)

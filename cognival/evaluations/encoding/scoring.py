@@ -57,7 +57,7 @@ class Scorer:
                 arrays[name] = np.array(hypothesis.experiment.delay_seconds, np.float32)[values]
             elif name != "pairs":
                 arrays[name] = values[order]
-        if hypothesis.gain_check and hypothesis.source.sensors is not None:
+        if hypothesis.gain_check and hypothesis.source.are_epochs:
             arrays["course"] = time_course(fitted.arrays, hypothesis.columns)
         arrays |= self._baseline_errors(hypothesis, rows)
 
@@ -144,7 +144,7 @@ def _estimated_ceiling(
     """Estimate the ceiling of whatever the scores are of: the errors, or under a gain the losses."""
     source, design, of_losses = hypothesis.source, hypothesis.design, hypothesis.gain_check is not None
     values = transformed(values, hypothesis.experiment.transform)
-    if by_channel := of_losses and source.sensors is not None:
+    if by_channel := of_losses and source.are_epochs:
         variances = channel_variances(np.nanvar(values, axis=(0, 1)), columns)
         values = values / np.sqrt(np.where(variances > 0, variances, 1))
     stretches = design.stretches[rows] if of_losses and design.drifts else None
@@ -212,7 +212,7 @@ def _details(hypothesis: Hypothesis, rows: np.ndarray, folds: list[dict[str, Any
         details["controls"] = hypothesis.controls
     if source.groups and not source.scan:
         details["items"] = [source.items[row] for row in rows]
-    if source.sensors is not None:
+    if source.are_epochs:
         details["sensors"] = source.sensors
     if source.grid:
         details["grid"] = msgspec.to_builtins(source.grid)
