@@ -13,7 +13,7 @@ from cognival.core.options import TieOptions
 from cognival.core.suite_scores import OVERALL, SuiteRecord, SuiteScore, SuiteSlot
 from cognival.results.gathering import REFERENCE, Entrant
 from cognival.stats.blocks import Rivals, pairwise_p_values, weighted_sum
-from cognival.stats.corrections import adjust
+from cognival.stats.corrections import adjust, passes
 from cognival.stats.estimates import ROUNDING, Estimate
 
 LEAST_COVERAGE = 0.8
@@ -158,7 +158,7 @@ class Board:
         rivals = [Rivals(estimates(own), [s.spread for s in own]) for own in zip(*rows, strict=True)]
         adjusted = np.array(adjust(pairwise_p_values(rivals, factors).tolist(), self.ties.correction))
         tied = np.zeros((len(places), len(places)), bool)
-        tied[np.triu_indices(len(places), 1)] = (adjusted > self.ties.alpha) | (adjusted == 1)
+        tied[np.triu_indices(len(places), 1)] = ~passes(adjusted, self.ties.alpha)
         names = np.array([place.embedding for place in places], object)
         for place, rank, others in zip(places, ranks.tolist(), tied | tied.T, strict=True):
             place.ranked, place.rank, place.tied_with = len(places), rank, names[others].tolist()

@@ -15,7 +15,7 @@ from cognival.core.options import Criteria
 from cognival.core.recordings import VoxelGrid, channel_and_time, voxel_indices
 from cognival.core.scores import GAIN, Record
 from cognival.results.verdicts import Verdicts
-from cognival.stats.corrections import adjust
+from cognival.stats.corrections import adjust, passes
 from cognival.stats.estimates import ROUNDING
 
 MAP_ENDINGS = (".nii", ".nii.gz")
@@ -40,7 +40,7 @@ def output_columns(record: Record, criteria: Criteria) -> dict[str, Any]:
         }
     if "output_p_value" in arrays:
         adjusted = np.array(adjust(arrays["output_p_value"].tolist(), criteria.correction))
-        significant = (adjusted <= criteria.alpha) & (adjusted < 1) & (columns[GAIN] > ROUNDING)
+        significant = passes(adjusted, criteria.alpha) & (columns[GAIN] > ROUNDING)
         columns |= {"p_value": arrays["output_p_value"], "p_adjusted": adjusted, "significant": significant}
     if "output_delay" in arrays:
         columns["delay"] = np.where(columns[GAIN] > ROUNDING, arrays["output_delay"], np.nan)

@@ -20,7 +20,7 @@ from cognival.home.runs import Run, load_run, run_ids
 from cognival.models.language.references import with_full_paths
 from cognival.results.strata import WORDS, Strata
 from cognival.results.verdicts import Verdicts
-from cognival.stats.corrections import adjust
+from cognival.stats.corrections import adjust, passes
 from cognival.stats.gain_pool import as_r2
 from cognival.stats.pooling import Pool, average, on_shared_items
 
@@ -348,7 +348,7 @@ def _decide(family: list[Comparison], criteria: Criteria, higher_is_better: bool
     for row, adjusted in zip(
         family, adjust([row.p_value for row in family], criteria.correction), strict=True
     ):
-        row.p_adjusted, row.significant = adjusted, adjusted <= criteria.alpha and adjusted < 1
+        row.p_adjusted, row.significant = adjusted, passes(adjusted, criteria.alpha)
         if row.significant:
             row.better = row.a if (row.difference > 0) == higher_is_better else row.b
 

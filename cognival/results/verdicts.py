@@ -14,7 +14,7 @@ from cognival.core.options import MODALITIES, Criteria, Test
 from cognival.core.scores import Result
 from cognival.evaluations.encoding.protocols import PROTOCOLS
 from cognival.home.runs import Run
-from cognival.stats.corrections import adjust
+from cognival.stats.corrections import adjust, passes
 from cognival.stats.estimates import ROUNDING
 
 
@@ -48,7 +48,7 @@ def judge(run: Run, modalities: Sequence[str] | None = None, **given: Any) -> Ve
         for result, adjusted in zip(family, adjust(p_values, criteria.correction), strict=True):
             result.p_adjusted, result.hypotheses = adjusted, len(family)
             result.alpha, result.correction = criteria.alpha, criteria.correction
-            result.significant = adjusted <= criteria.alpha and adjusted < 1 and not _is_wrong_way(result)
+            result.significant = passes(adjusted, criteria.alpha) and not _is_wrong_way(result)
     return Verdicts(run, criteria, results)
 
 
@@ -65,7 +65,7 @@ def panel_verdicts(verdicts: Verdicts) -> dict[tuple[str, str, str], bool]:
         for panel, adjusted in zip(family, adjust(p_values, criteria.correction), strict=True):
             gains = fmean(result.score or 0 for result in panel) > ROUNDING
             key = panel[0].system, panel[0].dataset, panel[0].feature
-            judged[key] = adjusted <= criteria.alpha and adjusted < 1 and gains
+            judged[key] = passes(adjusted, criteria.alpha) and gains
     return judged
 
 

@@ -1,6 +1,7 @@
 """Corrections for testing many hypotheses."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,11 @@ def adjust(p_values: Sequence[float], correction: Correction) -> list[float]:
     elif correction == "fdr":
         p[order] = np.minimum.accumulate((p[order] * count / (place + 1))[::-1])[::-1]
     return p.clip(max=1).tolist()
+
+
+def passes(adjusted: float | np.ndarray, alpha: float) -> Any:
+    """Say whether an adjusted p-value, or each of an array, is significant. One of 1 never is."""
+    return (adjusted <= alpha) & (adjusted < 1)
 
 
 def simes(p_values: np.ndarray) -> np.ndarray:
