@@ -9,6 +9,7 @@ from scipy.special import stdtr
 from cognival.core.scores import Record
 from cognival.stats.estimates import ROUNDING, Estimate, linearise
 from cognival.stats.gain_pool import has_losses
+from cognival.stats.pooling import score_terms
 
 BLOCKS = 48
 HIGHEST_CORRELATION = 0.9
@@ -21,13 +22,11 @@ def block_spread(records: Sequence[Record]) -> np.ndarray:
     A group's block follows from its label, so it is the same for every model and on every machine.
     """
     spread = np.zeros(BLOCKS)
-    for arrays in (record.arrays for record in records):
-        if has_losses(arrays):
+    for record in records:
+        if has_losses(arrays := record.arrays):
             ratio = arrays["control_loss"] - arrays["combined_loss"], arrays["mean_loss"]
-        elif "credit" in arrays:
-            ratio = arrays["credit"], np.ones(len(arrays["credit"]))
         else:
-            ratio = arrays["mean_error"] - arrays["error"], arrays["mean_error"]
+            ratio = score_terms(record, np.arange(len(arrays["group"])))
         spread += np.bincount(arrays["group"] % BLOCKS, linearise(*ratio)[1], BLOCKS)
     length = np.linalg.norm(spread)
     return spread / length if length > 1e-12 else 0 * spread

@@ -56,7 +56,7 @@ def on_shared_items(records: Sequence[Record], stratum: str) -> Pool | None:
         if not all(gains):
             raise CognivalError("A gain over controls cannot be compared with a score of another kind.")
         return GainPool.of([record.arrays for record in records], rows, stratum)
-    ratios = [_ratio(record, own) for record, own in zip(records, rows, strict=True)]
+    ratios = [score_terms(record, own) for record, own in zip(records, rows, strict=True)]
     if not all(denominators.any() for _, denominators in ratios):
         return None
     scores, influences = zip(*(linearise(*ratio) for ratio in ratios), strict=True)
@@ -93,7 +93,7 @@ def _average_grouped(pools: Sequence[GroupedPool]) -> GroupedPool:
     return GroupedPool(scores, references, strata, sum(pool.items for pool in pools))
 
 
-def _ratio(record: Record, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def score_terms(record: Record, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return per-item numerators and denominators whose sums give the score on these rows."""
     arrays = record.arrays
     if "credit" not in arrays:
