@@ -30,7 +30,7 @@ from cognival.core.scores import Scores
 from cognival.evaluations.base import Benchmark
 from cognival.evaluations.encoding.experiments import Config, Experiment
 from cognival.evaluations.registry import TOKENIZER, find_task, task_parameters
-from cognival.home.configs import config_path, edit_config, last_opened, load_config, remember_opened
+from cognival.home.configs import adopt, config_path, edit_config, last_opened, load_config
 from cognival.home.directory import Home
 from cognival.home.embeddings import baseline_counts
 from cognival.home.inputs import Inputs
@@ -168,7 +168,7 @@ def task(
         (find_task(name).name, find_task(name).implementation) if isinstance(name, str) else (name.name, name)
     )
     configuration = configuration or last_opened(inputs.home) or TASKS
-    path = config_path(inputs.home, configuration)
+    config_path(inputs.home, configuration)  # A bad name is refused before the work.
     arguments, names = _task_arguments(inputs, implementation, parameters)
     own = {key: value for key, value in arguments.items() if value is not names}
     if inspect.isfunction(implementation):
@@ -179,11 +179,7 @@ def task(
     settings = TaskSettings(name, msgspec.to_builtins(used, enc_hook=str))
     benchmark = implementation(inputs.workspace, **own)
     if results := _score(inputs, benchmark, list(map(inputs.model, names)), configuration, settings):
-        if not path.exists():
-            with edit_config(inputs.home, configuration):
-                pass
-        if not last_opened(inputs.home):
-            remember_opened(inputs.home, configuration)
+        adopt(inputs.home, configuration)
     return results
 
 
@@ -248,10 +244,7 @@ def _selected(home: Home, name: str, selection: Selection) -> Config:
 
 def _open_experiments(inputs: Inputs, config: Config) -> list[Model]:
     """Load the sources of the experiments into `inputs`, and return their models."""
-    for experiment in config.experiments:
-        source = inputs.source(experiment.source)
-        for control in experiment.controls:
-            inputs.add_control(control, source)
+    inputs.open_data(config.experiments)
     return [inputs.model(name) for name in dict.fromkeys(each.embedding for each in config.experiments)]
 
 

@@ -29,7 +29,7 @@ from cognival.evaluations.base import Benchmark
 from cognival.evaluations.encoding.benchmark import Encoding
 from cognival.evaluations.encoding.experiments import Config
 from cognival.evaluations.registry import find_task
-from cognival.home.configs import config_path, edit_config, last_opened, remember_opened
+from cognival.home.configs import adopt, config_path, last_opened
 from cognival.home.directory import Home
 from cognival.home.inputs import Inputs
 from cognival.home.runs import TaskSettings, add_run
@@ -59,7 +59,7 @@ def benchmark(
     given, home = checked_options(options, ForBenchmark), home or Home.locate()
     suite = load_suite(given.get("suite", DEFAULT_SUITE), given.get("only"))
     configuration = configuration or last_opened(home) or BENCHMARK
-    path = config_path(home, configuration)
+    config_path(home, configuration)  # A bad name is refused before the work.
     slots = [slot_of(home, entry) for entry in suite.entries]
     inputs = Inputs(home, tokenizer=given.get("tokenizer"), hardware=Hardware.of(given))
     if not (names := inputs.add_models(models, pick(given, VectorOptions))):
@@ -75,11 +75,7 @@ def benchmark(
     settings = TaskSettings(BENCHMARK, {"suite": suite.name, "version": suite.version})
     embeddings = {model.name: model.describe() for model in chosen}
     run = add_run(home, configuration, scoring.scores, settings, embeddings, scoring.about_sources, record)
-    if not path.exists():
-        with edit_config(home, configuration):
-            pass
-    if not last_opened(home):
-        remember_opened(home, configuration)
+    adopt(home, configuration)
     return Rankings(home, record, TieOptions(**pick(given, TieOptions)), Results(run))
 
 
@@ -152,9 +148,7 @@ class _SuiteScoring:
         own, settings = self._opened[entry.name], entry.settings
         config = Config(**pick(settings, ConfigOptions))
         config.set_experiments([model.name], list(own.sources.by_name), pick(settings, ExperimentOptions))
-        for each in config.experiments:
-            for control in each.controls:
-                own.add_control(control, own.source(each.source))
+        own.open_data(config.experiments)
         return Encoding(own.workspace, config=config, sources=own.sources, options=self.options)
 
 

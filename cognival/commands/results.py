@@ -11,10 +11,9 @@ from cognival.commands.context import Configuration, Context
 from cognival.commands.output import Format, at_screen, print_answer, print_table
 from cognival.commands.registry import Group, command
 from cognival.commands.run_output import ALL_OF_IT, FOLDED, RunOutput
-from cognival.core.errors import CognivalError
 from cognival.core.options import Filters, ForReading, ForTables, Levels
 from cognival.core.parameters import Help, pick
-from cognival.core.progress import note, warn
+from cognival.core.progress import note
 from cognival.report.columns import filled, score_columns
 
 if TYPE_CHECKING:
@@ -196,18 +195,13 @@ def compare(
 @command("list runs", group=Group.READ, examples=["list runs"])
 def list_runs(context: Context, *, configuration: Configuration = None, format: Format = "table") -> None:
     """List the stored runs of a configuration."""
-    from cognival.home.runs import load_run, run_ids
+    from cognival.home.runs import readable_runs
 
     name, rows = context.configuration(configuration), []
-    for run_id in run_ids(context.home, name):
-        try:
-            run = load_run(context.home, name, run_id)
-        except CognivalError as error:
-            warn(str(error))
-            continue
+    for run in readable_runs(context.home, name):
         embeddings = list(dict.fromkeys(result.embedding for result in run.results))
         rows.append(
-            {"run_id": run_id, "created": run.created, "results": len(run.results), "embeddings": embeddings}
+            {"run_id": run.id, "created": run.created, "results": len(run.results), "embeddings": embeddings}
         )
     print_table(rows, format, empty=f"The configuration '{name}' has no runs yet.")
 

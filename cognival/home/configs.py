@@ -53,6 +53,15 @@ def last_opened(home: Home) -> str | None:
     return read_json(path, _Open).configuration if path.exists() else None
 
 
+def adopt(home: Home, name: str) -> None:
+    """Make the configuration of a stored run if it does not exist, and open it if none is open."""
+    if not config_path(home, name).exists():
+        with edit_config(home, name):
+            pass
+    if not last_opened(home):
+        remember_opened(home, name)
+
+
 def remember_opened(home: Home, name: str | None) -> None:
     with suppress(CognivalError):
         if last_opened(home) == name:

@@ -1,7 +1,7 @@
 """The models and sources of one run, each opened once, from the user directory or from memory."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,6 +9,7 @@ from cognival.core.errors import CognivalError, unknown_name
 from cognival.core.names import COLUMN, SHUFFLED
 from cognival.core.options import SourceOptions, VectorOptions
 from cognival.core.source import Source, Sources
+from cognival.evaluations.encoding.experiments import Experiment
 from cognival.evaluations.workspace import Workspace
 from cognival.home.directory import Home
 from cognival.home.embeddings import (
@@ -78,7 +79,14 @@ class Inputs:
                 self._controls[names[-1]], self.in_memory = each, True
         return names
 
-    def add_control(self, name: str, source: Source) -> None:
+    def open_data(self, experiments: Iterable[Experiment]) -> None:
+        """Load the sources and the controls of these experiments."""
+        for experiment in experiments:
+            source = self.source(experiment.source)
+            for control in experiment.controls:
+                self._add_control(control, source)
+
+    def _add_control(self, name: str, source: Source) -> None:
         """Open what `controls=` names, unless it is a column of the source."""
         if name in self.models or source.find_column(column := name.removeprefix(COLUMN)):
             return

@@ -136,14 +136,20 @@ def load_run(home: Home, configuration: str, run_id: int = 0) -> Run:
     )
 
 
+def readable_runs(home: Home, configuration: str) -> Iterator[Run]:
+    """Load a configuration's runs. One that cannot be read is left out, with a warning."""
+    for run_id in run_ids(home, configuration):
+        try:
+            yield load_run(home, configuration, run_id)
+        except CognivalError as error:
+            warn(str(error))
+
+
 def all_runs(home: Home) -> Iterator[Run]:
-    """Load the runs of every configuration. One that cannot be read is left out, with a warning."""
+    """Load the readable runs of every configuration."""
     for folder in sorted(home.runs.glob("*/")):
-        for run_id in run_ids(home, folder.name) if is_name(folder.name) else []:
-            try:
-                yield load_run(home, folder.name, run_id)
-            except CognivalError as error:
-                warn(str(error))
+        if is_name(folder.name):
+            yield from readable_runs(home, folder.name)
 
 
 def _latest_id(home: Home, configuration: str) -> int:
