@@ -9,10 +9,10 @@ from cognival.report.folders import without_folders
 from cognival.report.history import curves_section, runs_section
 from cognival.report.methods import methods_section
 from cognival.report.modalities import modality_section
-from cognival.report.model import Report
+from cognival.report.model import Report, Section
 from cognival.report.options import ReportOptions
 from cognival.report.predictors import predictors_section
-from cognival.report.provenance import notes_section, repeat_section
+from cognival.report.provenance import notes_table, repeat_section
 from cognival.report.recordings import recordings_section
 from cognival.report.references import references_section
 from cognival.report.suite import suite_report
@@ -40,7 +40,7 @@ def build_report(verdicts: Verdicts, options: ReportOptions) -> Report:
     methods = methods_section(findings)
     sections += [
         terms_section(sections),
-        notes_section(findings),
+        Section("Notes on the data", notes_table(results)),
         methods,
         references_section(findings, methods),
         repeat_section(findings),

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D, BboxTransformFrom, offset_copy
 
-from cognival.report.cells import printable
+from cognival.report.cells import cut
 
 P = ParamSpec("P")
 
@@ -124,9 +124,7 @@ def panels(
 
 
 def label(text: str, longest: int = LONGEST_LABEL) -> str:
-    """Shorten a long name in its middle, since names tend to differ at their ends."""
-    text = printable(text)
-    return text if len(text) <= longest else f"{text[: longest // 2 - 1]}…{text[-(longest // 2) :]}"
+    return cut(text, longest)
 
 
 def name_rows(axes: Axes, names: Sequence[str], shown: bool = True) -> None:

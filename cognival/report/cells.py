@@ -27,6 +27,12 @@ def format_cell(column: str, value: Any, precision: int = 3) -> str:
     return f"{value:z.{precision + column.startswith('delta_ll')}f}"
 
 
+def cut(text: str, longest: int) -> str:
+    """Shorten a text in its middle, since names tend to differ at their ends."""
+    text = printable(text)
+    return text if len(text) <= longest else f"{text[: (longest - 1) // 2]}…{text[-(longest // 2) :]}"
+
+
 def printable(text: str) -> str:
     """Escape control characters, so that a user's text cannot steer the terminal or break a page."""
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -1,7 +1,7 @@
 """The charts. Each takes numbers and names, and returns a `Chart`."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from cognival.core.scores import GAIN
+from cognival.core.scores import GAIN, Result
 from cognival.report.canvas import (
     BLUE,
     FAINT,
@@ -30,6 +30,8 @@ from cognival.results.ranking import Standing
 ROW_INCHES = 0.23
 TITLE_LETTERS = 28
 NAMED_OUTPUTS = 12
+DASHED: dict[str, Any] = {"color": INK, "linewidth": 0.8, "linestyle": "--"}
+"""The style of a line that marks zero, or a perfect prediction."""
 
 
 class Curve(NamedTuple):
@@ -39,6 +41,14 @@ class Curve(NamedTuple):
     y: Sequence[float | None]
     low: Sequence[float | None] = ()
     high: Sequence[float | None] = ()
+
+    @classmethod
+    def of(cls, points: Iterable[tuple[int, Result | Standing]]) -> "Curve":
+        """Join the scores at these places, from left to right, with their intervals as the band."""
+        x, scored = zip(*sorted(points, key=lambda point: point[0]), strict=True)
+        return cls(
+            x, *([getattr(each, name) for each in scored] for name in ("score", "score_low", "score_high"))
+        )
 
 
 @chart
@@ -65,10 +75,10 @@ def standings_chart(standings: Sequence[Standing], metric: str) -> Figure:
             (entries[name],) = axes.plot(column(field), rows, marker, color=colour, zorder=3)
             entries[name].set(fillstyle="full" if colour == BLUE else "none", markersize=5.5)
     for axes in all_axes:
-        _guide_lines(axes, len(rows))
+        guide_lines(axes, len(rows))
         name_rows(axes, [standing.embedding for standing in standings], shown=axes is first)
         if standings[0].metric in ("r2", GAIN):
-            zero = axes.axvline(0, color=INK, linewidth=0.8, linestyle="--")
+            zero = axes.axvline(0, **DASHED)
             entries |= {} if is_gain else {"Training mean": zero}
     for row, standing in enumerate(standings):
         last.text(1.03, row, standing.significance or "", va="center", transform=last.get_yaxis_transform())
@@ -86,14 +96,13 @@ def heat_map(
     texts: np.ndarray,
     rows: Sequence[str],
     columns: Sequence[str],
-    limits: tuple[float, float],
+    reach: float,
 ) -> Figure:
-    """Draw a coloured table. Limits around zero give diverging colours. Each cell shows its text."""
+    """Draw a table, whose colours diverge from zero up to ±`reach`. Each cell shows its text."""
     cell = max(0.44, 0.066 * max(map(len, texts.flat)) + 0.03)
     figure, (axes,) = panels(1, (cell * len(columns), 0.2 * len(rows)))
-    palette = colormaps["RdBu" if limits[0] == -limits[1] else "Blues"]
     # The darkest colours are left out, so that dark text stays readable on all.
-    colours = palette(np.interp(values, limits, (0.2, 0.8) if limits[0] == -limits[1] else (0, 0.6)))
+    colours = colormaps["RdBu"](np.interp(values, (-reach, reach), (0.2, 0.8)))
     colours[np.isnan(values)] = 1
     axes.pcolormesh(
         np.arange(len(columns) + 1) - 0.5, np.arange(len(rows) + 1) - 0.5, colours, ec="white", lw=0.6
@@ -121,8 +130,8 @@ def strips(
             for score, offset in zip(scores, np.linspace(-0.25, 0.25, len(scores) + 2)[1:-1], strict=True)
         ]
         axes.plot(*zip(*dots, strict=True), "o", color=BLUE, markersize=3.5, alpha=0.6, markeredgewidth=0)
-        axes.axvline(0, color=INK, linewidth=0.8, linestyle="--")
-        _guide_lines(axes, len(systems))
+        axes.axvline(0, **DASHED)
+        guide_lines(axes, len(systems))
         name_rows(axes, systems, shown=place % 2 == 0)
         axes.set(title=label(title, 34), xlabel=label(metric))
     return figure
@@ -137,7 +146,7 @@ def scatters(pairs: Sequence[tuple[str, np.ndarray, np.ndarray]]) -> Figure:
         # As an image, so that the file's size does not grow with the words.
         axes.plot(observed, predicted, ".", color=BLUE, mew=0, alpha=opacity, rasterized=True)
         ends = [observed.min(), observed.max()]
-        axes.plot(ends, ends, color=INK, linewidth=0.8, linestyle="--")
+        axes.plot(ends, ends, **DASHED)
         axes.set(title=panel_title(title), xlabel="Observed")
     all_axes[0].set_ylabel("Predicted")
     return figure
@@ -152,7 +161,7 @@ def output_scores(scores: Sequence[tuple[str, Sequence[str], np.ndarray]], metri
         axes.plot(
             places, r2, ".", color=BLUE, mew=0, markersize=9 if named else 4.5, rasterized=len(r2) > 500
         )
-        axes.axhline(0, color=INK, linewidth=0.8, linestyle="--")
+        axes.axhline(0, **DASHED)
         if named:
             axes.set_xticks(places, [label(name, 16) for name in names], rotation=90)
         axes.set(title=panel_title(title), xlabel="" if named else "Column")
@@ -183,7 +192,7 @@ def lines(series: Mapping[str, Mapping[str, Curve]], across: str, share: str = "
         axes.xaxis.set_major_locator(MaxNLocator(5 if len(series) > 1 else 13, integer=True, min_n_ticks=1))
         axes.set(xlabel=across, **{"title" if up or len(series) > 1 else "ylabel": panel_title(measure)})
         if up:
-            axes.axhline(0, color=INK, linewidth=0.8, linestyle="--")
+            axes.axhline(0, **DASHED)
             axes.set_ylabel(label(up) if place % 3 == 0 else "")
     legend_below(figure, list(entries.items()))
     return figure
@@ -216,5 +225,5 @@ def panel_title(text: str) -> str:
     return "\n".join(label(line, TITLE_LETTERS) for line in text.split("\n", 2))
 
 
-def _guide_lines(axes: Axes, rows: int) -> None:
+def guide_lines(axes: Axes, rows: int) -> None:
     axes.hlines(range(rows), 0, 1, color=FAINT, linewidth=0.6, zorder=0, transform=axes.get_yaxis_transform())

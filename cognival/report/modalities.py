@@ -164,9 +164,7 @@ def _heat_maps(
         _parts(len(rows), MAP_ROWS), _parts(len(columns), MAP_COLUMNS)
     ):
         part = own_rows, own_columns
-        chart = charts.heat_map(
-            advantages[part], texts[part], rows[own_rows], columns[own_columns], (-reach, reach)
-        )
+        chart = charts.heat_map(advantages[part], texts[part], rows[own_rows], columns[own_columns], reach)
         yield Figure(name + down + across, caption, chart)
 
 

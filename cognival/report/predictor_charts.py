@@ -8,8 +8,8 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
-from cognival.report.canvas import BLUE, INK, chart, label, legend_below, name_rows, panels, series_style
-from cognival.report.charts import ROW_INCHES, panel_title
+from cognival.report.canvas import BLUE, chart, label, legend_below, name_rows, panels, series_style
+from cognival.report.charts import DASHED, ROW_INCHES, panel_title
 
 
 class Interval(NamedTuple):
@@ -32,7 +32,7 @@ def against_perplexity(points: Mapping[str, Mapping[str, tuple[float, Interval]]
             value, low, high = np.array(interval, float)
             axes.vlines(perplexity, low, high, color=style["color"], linewidth=1)
             (entries[name],) = axes.plot(perplexity, value, linestyle="", **style)
-        axes.axhline(0, color=INK, linewidth=0.8, linestyle="--")
+        axes.axhline(0, **DASHED)
         perplexities = [perplexity for perplexity, _ in own.values()]
         if max(perplexities) > 10 * min(perplexities):
             axes.set_xscale("log")
@@ -54,7 +54,7 @@ def slopes(values: Mapping[str, Mapping[str, Interval]]) -> Figure:
         value, low, high = np.array(list(own.values()), float).T
         axes.hlines(range(len(own)), low, high, color=BLUE, linewidth=1.6)
         axes.plot(value, range(len(own)), "o", color=BLUE)
-        axes.axvline(0, color=INK, linewidth=0.8, linestyle="--")
+        axes.axvline(0, **DASHED)
         name_rows(axes, list(own))
         axes.set(title="\n".join(map(label, title.split("\n", 1))), xlabel="Slope")
     return figure

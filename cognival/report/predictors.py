@@ -41,17 +41,11 @@ def _checkpoints(contest: Contest) -> Iterator[Figure]:
         if (step := result.extras.get("step")) is not None:
             before, _, after = standing.embedding.rpartition(str(step))
             courses[f"{before.rstrip('0')}*{after}"][step] = standing
-    courses = {name: dict(sorted(course.items())) for name, course in courses.items() if len(course) > 1}
+    courses = {name: course for name, course in courses.items() if len(course) > 1}
     if not courses:
         return
     series = {
-        PurePath(name).name if len(courses) == 1 else name: Curve(
-            list(course),
-            *(
-                [getattr(each, field) for each in course.values()]
-                for field in ("score", "score_low", "score_high")
-            ),
-        )
+        PurePath(name).name if len(courses) == 1 else name: Curve.of(course.items())
         for name, course in courses.items()
     }
     caption = f"{contest.title}: {contest.metric} over the course of training, with its {INTERVAL}."

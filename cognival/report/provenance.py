@@ -1,7 +1,7 @@
 """How the data was read, and what is needed to repeat the run."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -9,16 +9,17 @@ import msgspec
 from cognival.core.grouping import grouped
 from cognival.core.names import as_typed
 from cognival.core.options import ExperimentOptions
+from cognival.core.scores import Result
 from cognival.report.findings import Findings
 from cognival.report.model import Block, ReportTable, Row, Section
 
 
-def notes_section(findings: Findings) -> Section:
-    """List how the files were read, and what was set aside."""
-    notes = dict.fromkeys(note for result in findings.results for note in result.notes)
+def notes_table(results: Sequence[Result]) -> list[ReportTable]:
+    """List how the files were read, and what was set aside. Without notes there is no table."""
+    notes = dict.fromkeys(note for result in results for note in result.notes)
     rows = [{"note": note} for note in notes]
     table = ReportTable("notes", "What was read, and what was set aside.", {"note": "Note"}, rows)
-    return Section("Notes on the data", [table] if rows else [])
+    return [table] if rows else []
 
 
 def repeat_section(findings: Findings) -> Section:

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 from cognival.report.canvas import FAINT, GREY, INK, chart, legend_below, name_rows, panels, series_style
-from cognival.report.charts import ROW_INCHES
+from cognival.report.charts import DASHED, ROW_INCHES
 
 GAIN_LABEL = "Gain in R²"
 MOST_SLICES, SLICES_ACROSS = 15, 5
@@ -51,7 +51,7 @@ def time_course(courses: Mapping[str, Course]) -> Figure:
         entries.append((name, line))
     bottom, top = axes.get_ylim()
     axes.set(xlabel="Seconds", ylabel=GAIN_LABEL, ylim=(bottom - (top - bottom) * 0.05 * len(courses), top))
-    axes.axhline(0, color=INK, linewidth=0.8, linestyle="--")
+    axes.axhline(0, **DASHED)
     if axes.get_xlim()[0] < 0 < axes.get_xlim()[1]:
         axes.axvline(0, color=GREY, linewidth=0.8)
     legend_below(figure, entries)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from cognival.core.suite_scores import OVERALL, UNSUITED
-from cognival.report.cells import printable
+from cognival.report.cells import cut, printable
 from cognival.results.board import Board, Place
 from cognival.results.wording import joined
 
@@ -26,7 +26,7 @@ def score_card(board: Board, model: str) -> str:
         place = places[model]
         if title == OVERALL and len(board.suite.slots) == 1:
             continue
-        name = _cut(f"  {title}" if place.benchmark else title, 19)
+        name = cut(f"  {title}" if place.benchmark else title, 19)
         if place.score is None:
             problems[len(rows)] = UNSUITED if str(place.problem).startswith(UNSUITED) else str(place.problem)
             rows.append([name, *[""] * 6])
@@ -37,13 +37,13 @@ def score_card(board: Board, model: str) -> str:
             for value in (place.score, place.score_low, place.score_high, place.controls, place.people)
         )
         rank = f"{place.rank}/{place.ranked}{_ties(place)}" if place.rank else f"has {place.coverage:.0%}"
-        rows.append([name, _cut(place.metric or "", 9), score, f"{low} {high:>6}", controls, people, rank])
+        rows.append([name, cut(place.metric or "", 9), score, f"{low} {high:>6}", controls, people, rank])
     lines = _aligned(rows, "<<>>>><")
     for row, problem in problems.items():
         start = lines[row].ljust(lines[0].index("metric"))
         lines[row] = start + textwrap.shorten(printable(problem), WIDTH - len(start), placeholder=" ...")
-    suite, answer = f" on {_cut(board.suite.title, 45)}", _filled(standing(board, model))
-    return "\n".join([_cut(model, WIDTH - len(suite)) + suite, *lines, LEGEND, answer])
+    suite, answer = f" on {cut(board.suite.title, 45)}", _filled(standing(board, model))
+    return "\n".join([cut(model, WIDTH - len(suite)) + suite, *lines, LEGEND, answer])
 
 
 def standing(board: Board, model: str) -> str:
@@ -85,7 +85,7 @@ def leaderboard_text(board: Board) -> str:
         ]
         room = WIDTH - sum(len(column[0]) + 2 for column in columns)
         first = ["model"]
-        first += [_cut(names[name], max(room, 16)) for name in board.models]
+        first += [cut(names[name], max(room, 16)) for name in board.models]
         rows = [list(row) for row in zip(first, *columns, strict=True)]
         tables.append("\n".join(_aligned(rows, "<" * len(rows[0]))))
     legend = (
@@ -95,7 +95,7 @@ def leaderboard_text(board: Board) -> str:
     )
     best = board.models[0]
     answer = standing(board, best) if board.places[OVERALL][best].rank else "No model has all these scores."
-    return _cut(board.suite.title, WIDTH) + "\n" + "\n\n".join([*tables, _filled(legend), _filled(answer)])
+    return cut(board.suite.title, WIDTH) + "\n" + "\n\n".join([*tables, _filled(legend), _filled(answer)])
 
 
 def headline_titles(board: Board) -> list[str]:
@@ -134,7 +134,7 @@ def _ties(place: Place) -> str:
 def _column(title: str, places: Sequence[Place]) -> list[str]:
     scores = [f"{p.scaled:z.3f}" if p.rank and p.scaled is not None else "-" for p in places]
     width = max(map(len, scores))
-    cells = [_cut(title, 17), *(f"{s:>{width}} {rank_range(p)}" for s, p in zip(scores, places, strict=True))]
+    cells = [cut(title, 17), *(f"{s:>{width}} {rank_range(p)}" for s, p in zip(scores, places, strict=True))]
     return [cell.ljust(max(map(len, cells))) for cell in cells]
 
 
@@ -143,9 +143,3 @@ def _aligned(rows: Sequence[Sequence[str]], sides: str) -> list[str]:
     gap = "  " if sum(widths) + 2 * (len(widths) - 1) <= WIDTH else " "
     cells = (zip(row, sides, widths, strict=True) for row in rows)
     return [gap.join(f"{cell:{side}{width}}" for cell, side, width in row).rstrip() for row in cells]
-
-
-def _cut(text: str, longest: int) -> str:
-    """Shorten a text in its middle, since names tend to differ at their ends."""
-    text = printable(text)
-    return text if len(text) <= longest else f"{text[: (longest - 1) // 2]}…{text[-(longest // 2) :]}"

@@ -16,9 +16,7 @@ from cognival.io.catalogue import catalogue
 from cognival.report.bibliography import with_labels
 from cognival.report.canvas import (
     BLUE,
-    FAINT,
     GREY,
-    INK,
     VERMILION,
     chart,
     label,
@@ -26,15 +24,16 @@ from cognival.report.canvas import (
     name_rows,
     panels,
 )
+from cognival.report.charts import DASHED, ROW_INCHES, guide_lines
 from cognival.report.folders import without_folders
 from cognival.report.model import INTERVAL, Block, Bullets, Figure, Paragraph, Report, ReportTable, Section
+from cognival.report.provenance import notes_table
 from cognival.report.references import works_cited
 from cognival.report.score_card import headline_titles, rank_range, short_names, standing
 from cognival.results.board import Board, Place
 from cognival.results.gathering import gather, labels_in
 from cognival.results.verdicts import Verdicts
 
-ROW_INCHES = 0.23
 SCALE = (
     "A scaled score is 0 at the controls or at chance, and 1 at people or, where their score is not known, "
     "at a perfect score. A domain is the mean of its benchmarks, and the overall score that of the domains."
@@ -71,8 +70,8 @@ def leaderboard_chart(board: Board, own: Sequence[str] = ()) -> Drawing:
     figure, all_axes = panels(len(titles), size, gap=(0.28, 0.8), across=5)
     entries: dict[str, Any] = {}
     for number, (title, axes) in enumerate(zip(titles, all_axes, strict=True)):
-        axes.hlines(range(len(models)), 0, 1, FAINT, linewidth=0.6, transform=axes.get_yaxis_transform())
-        entries["Controls or chance"] = axes.axvline(0, color=INK, linewidth=0.8, linestyle="--")
+        guide_lines(axes, len(models))
+        entries["Controls or chance"] = axes.axvline(0, **DASHED)
         for row, place in enumerate(board.places[title][name] for name in models):
             if not place.rank or place.scaled is None:
                 text: dict[str, Any] = {"color": GREY, "size": 7, "transform": axes.get_yaxis_transform()}
@@ -161,10 +160,10 @@ def _sources_section(verdicts: Verdicts) -> Section:
         for result in verdicts.results
         if (citation := _citation(verdicts.run, result))
     }
-    notes = [{"note": note} for note in dict.fromkeys(n for result in verdicts.results for n in result.notes)]
-    table = ReportTable("notes", "What was read, and what was set aside.", {"note": "Note"}, notes)
     credit: Block = Bullets(list(cited.items())) if cited else Paragraph("No citation is on record.")
-    return Section("The data", [credit, *([table] if notes else []), *works_cited(" ".join(cited.values()))])
+    return Section(
+        "The data", [credit, *notes_table(verdicts.results), *works_cited(" ".join(cited.values()))]
+    )
 
 
 def _citation(run: Run, result: Result) -> str | None:

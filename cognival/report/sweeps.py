@@ -39,6 +39,4 @@ def _course(findings: Findings, results: list[Result]) -> Curve:
     if len(results) > len(layers):
         standings = leaderboard(Verdicts(findings.run, findings.criteria, results)).standings
         points = [(layers[each.embedding], each) for each in standings]
-    points = sorted(points, key=lambda point: point[0])
-    values = ([getattr(each, name) for _, each in points] for name in ("score", "score_low", "score_high"))
-    return Curve([layer for layer, _ in points], *values)
+    return Curve.of(points)
