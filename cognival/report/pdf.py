@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import matplotlib
 import msgspec
 import typst
 
-from cognival.core.files import RESOURCES
+from cognival.io.catalogue import resource
 from cognival.report.cells import printable
 from cognival.report.model import Block, Bullets, Figure, Listing, Paragraph, Report, ReportTable
 
@@ -27,7 +26,7 @@ def render_pdf(report: Report) -> bytes:
         "subtitle": printable(report.subtitle),
         "sections": [_block(section, report.precision) for section in report.sections],
     }
-    template = files(RESOURCES).joinpath("templates/report.typ").read_bytes()
+    template = resource("templates/report.typ").read_bytes()
     return _compile(template, report=msgspec.json.encode(content).decode())
 
 

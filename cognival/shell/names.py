@@ -4,12 +4,11 @@ import re
 from collections.abc import Callable, Mapping
 from itertools import takewhile
 from pathlib import Path
-from typing import get_args
 
 from cognival.commands.context import Context
 from cognival.commands.registry import all_commands, subcommands
 from cognival.core.names import COLUMN, ROWS, SHUFFLED
-from cognival.core.options import Modality
+from cognival.core.options import MODALITIES
 from cognival.evaluations.registry import TASKS
 from cognival.home.configs import config_names
 from cognival.home.embeddings import embedding_names
@@ -89,7 +88,7 @@ NAMES: dict[str, Callable[[Context, Given], list[str]]] = {
         {*source_store(context.home).names(), *source_names(context.home)}
     ),
     "public sources": lambda context, given: list(entries_by_name()),
-    "modalities": lambda context, given: [*get_args(Modality), *TASKS],
+    "modalities": lambda context, given: [*MODALITIES, *TASKS],
     "features": _features,
     "home": lambda context, given: [*(f"configs/{name}.json" for name in config_names(context.home)), "runs"],
 }

@@ -87,12 +87,10 @@ class Design:
             return Related(nowhere, np.arange(len(nowhere)), self.types)
         _, first, text = np.unique(self.groups, return_index=True, return_inverse=True)
         places = self.reading_order.rows
-        if self.source.words.are_sentences and len(places) < len(first) * LONG_REACH:
-            return Related(
-                self.groups, nowhere, self.types
-            )  # All the sentences of a passage share its topic.
-        # Sentences may follow each other in one passage, and nothing in a table says whether they do.
         if len(places) < len(first) * LONG_REACH:
+            if self.source.words.are_sentences:  # All the sentences of a passage share its topic.
+                return Related(self.groups, nowhere, self.types)
+            # Sentences may follow each other in one passage, and nothing in a table says whether they do.
             return Related(nowhere + JOINED, places, self.types)
         return Related(self.groups, places - places[first][text], self.types)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cognival.core.recordings import Scan
+from cognival.io.contents import numbered
 
 PHRASE = 5
 """Different stories hardly share this many words in a row."""
@@ -29,8 +30,7 @@ def stories_of(scan: Scan, types: Sequence[str]) -> tuple[np.ndarray, np.ndarray
                 joining = stories == stories[later]
                 shifts[joining] += shifts[earlier] + lead - shifts[later]
                 stories[joining] = stories[earlier]
-    numbers = {story: number for number, story in enumerate(dict.fromkeys(stories.tolist()))}
-    return np.array([numbers[story] for story in stories.tolist()]), shifts
+    return numbered(stories.tolist()), shifts
 
 
 def _phrases(scan: Scan, types: Sequence[str], rows: np.ndarray) -> Phrases:

@@ -14,6 +14,7 @@ from cognival.evaluations.cosines import WordVectors, phrase_vectors, word_vecto
 from cognival.evaluations.substitution.metrics import THRESHOLDS, Gold
 from cognival.evaluations.substitution.swords import Judgements, Proposals, Target
 from cognival.evaluations.substitution.wordnet import inflect_like, lemmas, normal_form
+from cognival.io.contents import number_distinct
 from cognival.models.base import Model, Request
 
 GENERATED = 50
@@ -80,10 +81,9 @@ def static_ranker(benchmark: Judgements, embedding: Model, layer: int) -> Output
     phrases = [
         phrase for target in targets for phrase in (target.word, *(word for word, _ in target.candidates))
     ]
-    places = {phrase: place for place, phrase in enumerate(dict.fromkeys(phrases))}
-    vectors = phrase_vectors(embedding, list(places), layer)
-    proposals = _by_cosine(targets, vectors, np.array([places[phrase] for phrase in phrases]))
-    return Output(proposals, vectors.layer, vectors.method)
+    places, distinct = number_distinct(phrases)
+    vectors = phrase_vectors(embedding, distinct, layer)
+    return Output(_by_cosine(targets, vectors, places), vectors.layer, vectors.method)
 
 
 def contextual_ranker(benchmark: Judgements, embedding: Model, request: Request) -> Output:

@@ -4,9 +4,8 @@ import gzip
 import re
 from collections import defaultdict
 from functools import cache, lru_cache
-from importlib.resources import files
 
-from cognival.core.files import RESOURCES
+from cognival.io.catalogue import resource
 
 # The Swords evaluator's rules, in its order, as ending:replacement.
 SUFFIXES = {
@@ -27,13 +26,13 @@ def word_class(pos: str | None) -> str:
 
 @cache
 def lemmas(pos: str) -> frozenset[str]:
-    packed = (files(RESOURCES) / "wordnet" / f"{pos}.lemmas.gz").read_bytes()
+    packed = resource(f"wordnet/{pos}.lemmas.gz").read_bytes()
     return frozenset(gzip.decompress(packed).decode().split())
 
 
 @cache
 def _exceptions(pos: str) -> dict[str, list[str]]:
-    lines = (files(RESOURCES) / "wordnet" / f"{pos}.exc").read_text(encoding="utf-8").splitlines()
+    lines = resource(f"wordnet/{pos}.exc").read_text(encoding="utf-8").splitlines()
     return {form: bases for form, *bases in map(str.split, lines)}
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from cognival.core.progress import remark
 from cognival.core.stimuli import Stimuli, is_tokenised, strip_punctuation
+from cognival.io.contents import number_distinct
 from cognival.models.base import Model, Request, Vectors, sentence_means
 from cognival.models.static.checksums import DamagedEmbedding, Matrix
 from cognival.models.static.lookup import NOT_FOUND, Vocabulary, plain_spelling
@@ -53,8 +54,7 @@ class StaticEmbedding(Model):
 
     def _look_up(self, words: Stimuli, request: Request) -> Vectors:
         """Read each distinct word's row, and add its subwords if the model has them."""
-        places = {word: place for place, word in enumerate(dict.fromkeys(words.words))}
-        distinct = list(places)
+        order, distinct = number_distinct(words.words)
         rows = self.vocabulary.rows(distinct, request.exact, strip=not is_tokenised(words))
         found = rows != NOT_FOUND
         # Should a missing word's row be used by mistake, NaN shows it where zeros would not.
@@ -69,7 +69,6 @@ class StaticEmbedding(Model):
                     vector = self.subwords.vector(spelling, None)
                 if vector is not None:
                     values[place], found[place] = vector, True
-        order = np.array([places[word] for word in words.words], int)
         return Vectors(values[None, order], found[order])
 
     def describe(self) -> dict[str, Any]:
