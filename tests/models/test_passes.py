@@ -103,6 +103,7 @@ serve, served = extraction._serve, []
 def serve_and_die(*arguments):
     serve(*arguments)
     served.append(1)
+    extraction.SAVING_SHARE = float("inf")
     extraction.SAVE_SECONDS = 0 if len(served) <= int(sys.argv[3]) else 1000
     if len(served) == int(sys.argv[3]) + 2:
         os.kill(os.getpid(), signal.SIGKILL)

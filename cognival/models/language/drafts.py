@@ -54,8 +54,11 @@ class Draft:
         write_json(self._progress, _Progress(sorted(self.done)), durable=False)
 
     def publish(self, name: str, path: Path) -> None:
-        """Move one finished array to its place, and remove the rest."""
-        self.arrays.pop(name).flush()
+        """Move one finished array to its place, and remove the rest.
+
+        It need not be on the disk yet: if it never gets there, its checksum has it made again.
+        """
+        del self.arrays[name]
         (self._folder / f"{name}.npy").replace(path)
         self.discard()
 

@@ -19,6 +19,8 @@ from cognival.models.language.windows import Batch, Tokens
 
 SAVE_SECONDS = 2.0
 """How often the drafts record their progress. A kill loses this much work, and the batch at hand."""
+SAVING_SHARE = 0.05
+"""Where waiting for the disk would take more of the time than this, they record it less often."""
 
 Task = tuple[ExtractionJob, int, Batch]
 """A job's batch, with its number in that job."""
@@ -55,7 +57,7 @@ def _run(reader: Reader, jobs: Sequence[ExtractionJob]) -> None:
                 tasks.append((job, number, batch))
     if any(job.draft.done for job in jobs):
         progress.note(f"Going on where an earlier reading with {reader.name} stopped.")
-    saved = time.monotonic()
+    saved, saving = time.monotonic(), 0.0
     with progress.bar(
         f"Reading with {reader.name}", sum(len(ids) * len(ids[0]) for ids in passes)
     ) as advance:
@@ -65,10 +67,10 @@ def _run(reader: Reader, jobs: Sequence[ExtractionJob]) -> None:
             for job, number, _ in tasks:
                 job.draft.done.add(number)
             advance(len(ids) * len(ids[0]))
-            if time.monotonic() - saved >= SAVE_SECONDS:
+            if (start := time.monotonic()) - saved >= max(SAVE_SECONDS, saving / SAVING_SHARE):
                 for job in jobs:
                     job.draft.save()
-                saved = time.monotonic()
+                saved, saving = time.monotonic(), time.monotonic() - start
 
 
 def _serve_part(reader: Reader, tasks: Sequence[Task], windows: np.ndarray) -> None:

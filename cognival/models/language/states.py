@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from cognival.core.errors import CognivalError
+from cognival.io.threads import in_threads
 from cognival.models.base import layer_numbers
 from cognival.models.language.alignment import align
 from cognival.models.language.jobs import ExtractionJob
@@ -58,23 +59,32 @@ class StatesJob(ExtractionJob):
             torch.as_tensor(each).to(self.reader.network.device)
             for each in (batch.texts, batch.places, piece, self._divisors[batch.entries])
         )
-        for number, layer in enumerate(self.layers):
+
+        def pooled(layer: int) -> np.ndarray:
             shares = states[layer][texts, places] / divisors
-            # A few models have a narrower last layer; its other columns stay zero.
-            width = shares.shape[1]
-            sums = shares.new_zeros(len(pieces), width).index_add_(0, piece_of, shares).cpu().numpy()
+            return (
+                shares.new_zeros(len(pieces), shares.shape[1]).index_add_(0, piece_of, shares).cpu().numpy()
+            )
+
+        def write(numbered: tuple[int, np.ndarray]) -> bool:
+            """Write one layer's sums, and say whether they are finite."""
+            number, sums = numbered
+            width = sums.shape[1]  # A few models have a narrower last layer; its other columns stay zero.
             self.draft.arrays["values"][number, rows, :width] = sums
             self.draft.arrays["pieces"][number, slots, :width] = sums[is_split]
+            return bool(np.isfinite(sums).all())
+
+        # On a GPU, writing takes longer than the model does.
+        if not all(list(in_threads(write, enumerate(map(pooled, self.layers))))):
+            self.draft.discard()
+            raise CognivalError(
+                f"{self.reader.name} gives values that are not finite. Its weights may be damaged."
+            )
 
     def finish(self) -> Receipt:
         rows = self._row[self._split]
         for values, pieces in zip(self.draft.arrays["values"], self.draft.arrays["pieces"], strict=True):
             values[rows] = 0
             np.add.at(values, rows, pieces)
-            if not np.isfinite(values.sum(dtype=float)):
-                self.draft.discard()
-                raise CognivalError(
-                    f"{self.reader.name} gives values that are not finite. Its weights may be damaged."
-                )
         method = {"pooling": self.order.pooling} | self._method(self._opening)
         return Receipt(self._missing, self.layers, method)
