@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from cognival.core.errors import CognivalError
+from cognival.io.numerals import MISSING
 
 SEPARATORS = "\t;,| "
 MAX_COLUMNS = 250_000
@@ -53,7 +55,10 @@ def parse_delimited(
     # Where Arrow itself stops at such a line, its reading thread can keep Python from exiting.
     if _has_long_line(body):
         raise line_too_long(origin)
-    quoted = sample[layout.start].startswith('"') if layout.separator == " " else _uses_quotes(body, layout)
+    if layout.separator == " ":
+        quoted = sample[layout.start].startswith('"')
+    else:
+        quoted = _uses_quotes(body, layout, origin, skipped + 1)
     try:
         return layout, *_parse_rows(body, layout, quoted, origin, skipped + 1)
     except (pa.ArrowException, csv.Error) as error:
@@ -187,14 +192,55 @@ def _fitted(cells: list[str], names: list[str], separator: str) -> list[str] | N
     return None
 
 
-def _uses_quotes(body: bytes, layout: TableLayout) -> bool:
-    """Say whether quotes enclose cells. They do not if one is unclosed and the rows are whole."""
+def _uses_quotes(body: bytes, layout: TableLayout, origin: str, first_line: int) -> bool:
+    """Say whether quotes enclose cells. One that its line does not close may also just belong to a word."""
     mark = re.escape(layout.separator.encode())
     unclosed = rb'"(?<![^\r\n%b]")(?!(?:[^"\r\n]++|"")*+" *+(?:[\r\n%b]|\Z))' % (mark, mark)
-    if not re.search(unclosed, body):
+    if not (opening := re.search(unclosed, body)):
         return True
     counts = {line.count(layout.separator) for line in _lines(body) if line.strip()}
-    return counts != {len(layout.names) - 1}
+    if counts != {len(layout.names) - 1}:
+        return True
+    if (has_breaks := _has_line_breaks_in_cells(body, layout)) is None:
+        raise CognivalError(
+            f"{origin}, line {first_line - 1 + len(body[: opening.end()].splitlines())}: a quotation mark "
+            "may open a cell of several lines, or belong to the text. Take the line breaks out of the cells, "
+            "or save the table from a spreadsheet as .xlsx."
+        )
+    return has_breaks
+
+
+def _has_line_breaks_in_cells(body: bytes, layout: TableLayout) -> bool | None:
+    """Say whether quoted cells span lines, though each line is as wide as a row. None if that is unclear.
+
+    If the lines are rows, then what such a cell would swallow has numbers in the columns of numbers.
+    """
+    width, numbers, spanning, count = len(layout.names), Counter[int](), [], 0
+    csv.field_size_limit(MAX_LINE)
+    try:
+        for row in csv.reader(_lines(body), strict=True, **_dialect(layout.separator, quoted=True)):
+            if len(row) != width and "".join(row).strip():
+                return False
+            if (count := count + 1) <= SAMPLE_LINES:
+                numbers.update(place for place, cell in enumerate(row) if NUMBER.fullmatch(cell.strip()))
+                numbers.subtract(place for place, cell in enumerate(row) if not _is_number_or_missing(cell))
+            spanning += [(place, cell) for place, cell in enumerate(row) if "\n" in cell or "\r" in cell]
+    except csv.Error:
+        return False
+    fits = [
+        _is_number_or_missing(piece)
+        for place, cell in spanning
+        for number, line in enumerate(re.split(r"[\r\n]+", cell))
+        for column, piece in enumerate(line.split(layout.separator), 0 if number else place)
+        if numbers[column] > 0
+    ]
+    if not fits:  # Nobody types tabs into a cell, and a cell of several lines has spaces.
+        return False if b"\t" in body or not any(" " in cell for _, cell in spanning) else None
+    return False if sum(fits) >= 0.9 * len(fits) else None if any(fits) else True
+
+
+def _is_number_or_missing(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell.strip())) or cell.strip().lower() in MISSING
 
 
 def _parse_rows(

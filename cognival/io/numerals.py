@@ -21,7 +21,8 @@ def _notation(decimal: str, thousands: str) -> str:
 
 
 NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}
-NUMBER_WITH_UNIT = r"^[-+<>~$€£]?\s?[\d.,]*\d\s?(%|ms|msec|s|sec|[µμum]v|[*€])?$"
+MEANT_AS_NUMBER = r"^([-+<>~$€£]?\s?[\d.,]*\d\s?(%|ms|msec|s|sec|[µμum]v|[-*€])?|\([\d.,]*[.,]\d+\))$"
+"""This is a number with a unit, or with its sign written as in accounts: (0.3) or 0.3-. It is no text."""
 
 
 class NotANumber(ValueError):
@@ -101,7 +102,7 @@ def _parse_distinct(written: pa.Array, rows: np.ndarray, marks: set[str]) -> np.
         if not neither.any():
             rarer = max(fits.values(), key=lambda fit: fit[rows].sum())
             raise fault(~rarer, "has another decimal mark than the rest of its column")
-        words = neither & ~as_numpy(pc.match_substring_regex(cells, NUMBER_WITH_UNIT))
+        words = neither & ~as_numpy(pc.match_substring_regex(cells, MEANT_AS_NUMBER))
         present = as_numpy(pc.not_equal(cells, nan))
         raise fault(neither, "is not a number", 2 * words[rows].sum() <= present[rows].sum())
     if len(readings) == 1:

@@ -244,3 +244,26 @@ def test_too_few_volumes_are_not_called_words():
     few = BOLD.where(BOLD.index.to_series() < 3, axis=0)
     with pytest.raises(CognivalError, match="only 3 volumes"):
         cognival.evaluate("lexical", few, events="words.tsv", tr=2)
+
+
+def test_empty_rows_at_the_end_are_counted():
+    Path("bold.csv").write_text(BOLD.to_csv(index=False) + ",,,\n,,,\n\n")
+    (source,) = read("bold.csv", events=["words.tsv"])
+    assert source.values == standard(BOLD)
+    assert any("left out 3 empty rows after the last volume" in note for note in source.notes)
+
+
+@pytest.mark.parametrize("cell", ["(0.3)", "0.3-"])
+@pytest.mark.parametrize("count", [1, 50])
+def test_a_covariate_that_cannot_be_read_is_refused(cell, count):
+    scans.write_events("words.tsv", story().assign(surprisal=[cell] * count + ["1.5"] * (50 - count)))
+    with pytest.raises(CognivalError, match=r"line 2, column surprisal: '.*0\.3.*' is not a number"):
+        read("bold.npy", events=["words.tsv"])
+
+
+def test_text_in_identifiers_and_other_events_costs_no_covariate():
+    events = story().assign(pitch=np.arange(50).astype(str), item=["1a", *range(49)], tag="noun")
+    events.loc[7, ["word", "pitch"]] = "sp", "unvoiced"
+    scans.write_events("words.tsv", events[::-1])
+    (source,) = read("bold.npy", events=["words.tsv"])
+    assert source.covariates["pitch"].tolist() == [*range(7), *range(8, 50)]

@@ -138,6 +138,10 @@ def test_the_rest_of_the_file_says_what_a_mark_means(cells, expected, by_word):
         ("word,a\ncat,12 ms\ndog,20 ms\n", "line 2, column a: '12 ms' is not a number"),
         ("word;a\ncat;1,5\ndog;2.5\nhen;3,5\n", "line 3, column a: '2.5' has another decimal mark"),
         ("word,a\ncat,1e300\n", "line 2: a is too large"),
+        ("word,a\ncat,(0.3)\ndog,(1.5)\nhen,2\n", r"line 2, column a: '\(0.3\)' is not a number"),
+        ("word,a\ncat,0.3-\ndog,1.5-\nhen,2\n", "line 2, column a: '0.3-' is not a number"),
+        ('word,a,b,note\ncat,1,2,x\ndog,1,2,"see\nitems,3,and,4"\n', "line 3: a quotation mark may open"),
+        ('word,note\ncat,"It rained\nso, we left"\ndog,fine\n', "line 2: a quotation mark may open"),
         ("cat 0.1 0.2\ndog 0.3 0.4\n", "has no header"),
         ("word,a,a\ncat,1,2\n", "two columns named 'a'"),
         ("left,right,a\ncat,dog,1\n", "word-column="),
@@ -234,3 +238,33 @@ def test_a_table_of_many_blocks_keeps_its_order_and_line_numbers(write, monkeypa
     assert read_table(write(text)).numbers("a").tolist() == list(range(9000))
     with pytest.raises(CognivalError, match="line 8002: this row has 3 fields"):
         read_table(write(text.replace("w8000,", "w8000,1,")))
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["word", "a", "note"], ["cat", "1", "slow\nblinked, coughed, went on"], ["dog", "2", "fine"]],
+        [["note", "word", "a"], ["one, two, three\n\nfour", "cat", "1"], ["fine", "dog", "2"]],
+        [["word", "note", "a"], ["cat", 'well, "no"\nbut, then, yes\nor, not', "1"]],
+    ],
+)
+def test_a_cell_may_span_lines_that_are_each_as_wide_as_a_row(write, rows, newline):
+    text = io.StringIO()
+    csv.writer(text, lineterminator=newline).writerows(rows)
+    assert {line.count(",") for line in text.getvalue().splitlines() if line} == {2}
+    table = read_table(write(text.getvalue()), expect=["word"])
+    assert list(map(list, zip(*map(table.text, table.columns), strict=True))) == rows[1:]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'word,a\n"Go,1\nhome,NA\nnow",3\nhe,4\n',
+        'a,word\n1,"Go\n2,home\n3,now"\n4,he\n',
+        'word\ttag\n"Go\tmain verb\nhome\tnoun\nnow"\tadverb\nhe\tpronoun\n',
+        'word\n"Go\nhome\nnow"\nhe\n',
+    ],
+)
+def test_the_quotation_marks_of_running_text_join_no_rows(write, text):
+    assert read_table(write(text), expect=["word"]).text("word") == ['"Go', "home", 'now"', "he"]

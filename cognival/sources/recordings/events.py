@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +11,8 @@ import numpy as np
 from cognival.core.errors import CognivalError, listed
 from cognival.core.options import SourceOptions
 from cognival.core.progress import remark
-from cognival.io.tables import UNNAMED, Table, read_table
-from cognival.sources.columns import WORD_COLUMNS, holds_text
+from cognival.io.tables import UNNAMED, Table, TextColumn, read_table
+from cognival.sources.columns import IDENTIFIER, WORD_COLUMNS, holds_text, snake_case
 from cognival.sources.recordings.run_names import part_name, run_column
 from cognival.sources.recordings.text_grids import WORD_TIER, read_text_grid
 from cognival.sources.selection import selected
@@ -126,9 +125,19 @@ def _events(name: str, table: Table, word: str, counts: Counter[str]) -> Events:
     if "".join(words).isupper():
         remark("  The words are all in capitals, as aligners write them, and are read in lower case.")
         words = [each.lower() for each in words]
-    covariates = {}
+    covariates = _covariates(table, word, rows)
+    return Events(name, table.origin, word, words, times, covariates, rows, len(table))
+
+
+def _covariates(table: Table, word: str, rows: np.ndarray) -> dict[str, np.ndarray]:
+    """Read the columns of numbers in these rows. Stray text is refused, except in an identifier."""
+    is_word = np.isin(np.arange(len(table)), rows)
+    of_words, places, covariates = table.only(is_word), is_word.cumsum()[rows] - 1, {}
     for column in table.columns:
         if column != word and not column.startswith(UNNAMED):
-            with suppress(CognivalError):
-                covariates[column] = table.numbers(column)[rows]
-    return Events(name, table.origin, word, words, times, covariates, rows, len(table))
+            try:
+                covariates[column] = of_words.numbers(column)[places]
+            except CognivalError as error:
+                if not isinstance(error, TextColumn) and not IDENTIFIER.fullmatch(snake_case(column)):
+                    raise CognivalError(f"{error} Correct it, or delete the column.") from None
+    return covariates

@@ -1,7 +1,6 @@
 """The signals of epochs, whichever file they come from: one output for each channel at each time."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +9,7 @@ from cognival.core.errors import CognivalError, listed, unknown_name
 from cognival.core.options import Modality, SourceOptions
 from cognival.core.progress import remark
 from cognival.core.recordings import Sensors, epoch_column
-from cognival.io.tables import UNNAMED, Table
+from cognival.io.tables import UNNAMED, Table, TextColumn
 from cognival.sources.columns import Measures
 
 MAX_CELLS = 1_000_000_000
@@ -46,8 +45,11 @@ class Epoched:
         covariates = {}
         for name in table.columns:
             if name not in taken and name not in self.others and not name.startswith(UNNAMED):
-                with suppress(CognivalError):
+                try:
                     covariates[name] = table.numbers(name)
+                except CognivalError as error:
+                    if not isinstance(error, TextColumn):
+                        remark(f"{error} So the column cannot be a control.", warning=True)
         by_column = np.vstack([values.reshape(len(table), -1).T, *covariates.values()], dtype=float)
         by_column[np.isinf(by_column)] = np.nan
         return Measures(features, list(covariates), by_column)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from cognival.core.errors import CognivalError
+from cognival.core.names import counted
 from cognival.core.progress import remark
 from cognival.io.archives import open_file
 from cognival.io.tables import Table
@@ -44,7 +45,9 @@ def empty_rows(table: Table, path: Path, header: bool) -> EmptyRows:
     if not table.is_text:
         return EmptyRows(lines, lines[:0])
     above = np.arange(1, 1 if header else table.lines[0])
-    lines = lines[lines < table.lines[-1]]  # Spreadsheets add empty rows at the end, which shift nothing.
+    if at_end := int((lines > table.lines[-1]).sum()):  # Spreadsheets add these, and they shift nothing.
+        remark(f"  {table.origin}: left out {counted(at_end, 'empty row')} after the last volume.")
+        lines = lines[:-at_end]
     if table.sheet or not len(above) + len(lines):
         # A sheet's table may start in any row.
         return EmptyRows(lines, above)
