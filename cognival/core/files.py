@@ -139,5 +139,7 @@ def csv_text(table: Sequence[Mapping[str, Any]] | Mapping[str, Sequence[Any]]) -
 
 
 def _safe_column(cells: Sequence[Any]) -> Iterable[Any]:
-    """Guard a column's cells. Most columns hold only numbers, which need no look."""
-    return cells if set(map(type, cells)) <= {int, float} else map(spreadsheet_safe, cells)
+    """Guard a column's cells. Numbers need no look, and each text only one."""
+    kinds = set(map(type, cells))
+    is_safe = kinds <= {int, float} or (kinds == {str} and all(spreadsheet_safe(c) == c for c in set(cells)))
+    return cells if is_safe else map(spreadsheet_safe, cells)

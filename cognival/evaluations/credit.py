@@ -48,7 +48,7 @@ def score_items(
         modality=question.task,
         protocol="task",
         words=len(items),
-        groups=len(np.unique(group_ids)),
+        groups=len(np.unique_counts(group_ids).counts),  # np.unique hashes, which is far slower.
         coverage=coverage,
         metric=metric,
         higher_is_better=higher_is_better,

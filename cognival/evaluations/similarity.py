@@ -96,9 +96,9 @@ def score_pairs(question: Question, system: str, pairs: Pairs, cosines: np.ndarr
 
 def _by_chance(cosines: np.ndarray, ratings: np.ndarray, same: np.ndarray) -> float:
     """Return the correlation that unrelated vectors expect: 0, but for pairs of a word with itself."""
-    a, b = centred_ranks(cosines), centred_ranks(ratings)
     if same.all() or not same.any():
         return 0.0
+    a, b = centred_ranks(cosines), centred_ranks(ratings)
     return float((a[same].mean() - a[~same].mean()) * b[same].sum() / np.sqrt((a @ a) * (b @ b)))
 
 

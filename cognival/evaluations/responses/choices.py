@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -133,8 +134,9 @@ class Agreement(Correctness):
         assert study.human
         self.human, self.fitted, self.per_bin = study.human, beta is None, per_bin
         place = {item: row for row, item in enumerate(answers.items)}
-        self.rows = [row for row, item in enumerate(study.human.items) if item in place]
-        if not self.rows:
+        places = np.fromiter(map(place.get, study.human.items, repeat(-1)), int)
+        self.rows = np.flatnonzero(places >= 0)
+        if not len(self.rows):
             raise CognivalError(
                 f"'{answers.system}' scores none of the items that people answered in {study.dataset}, "
                 f"such as '{study.human.items[0]}'."
@@ -143,8 +145,7 @@ class Agreement(Correctness):
             if lacking := len(study.human.items) - len(self.rows):
                 remark(f"'{answers.system}' has no scores for {lacking:,} human rows of {study.dataset}.")
         self.notes += remarks
-        self.item = np.array([place[study.human.items[row]] for row in self.rows])
-        self.bins = [study.human.bins[row] for row in self.rows]
+        self.item, self.bins = places[self.rows], _at(study.human.bins, self.rows)
         human = self._proportions()
         self.parts = _members(self.bins) if per_bin else {ONE_BIN: np.arange(len(self.rows))}
         self.beta, self.d_kl = {}, np.empty(len(self.rows))
@@ -179,8 +180,9 @@ class Agreement(Correctness):
 
     def _score(self, question: Question, name: str, part: np.ndarray) -> Scores:
         """Score the rows at the places in `part`."""
-        human, rows = self.human, [self.rows[row] for row in part.tolist()]
-        by_bin = _members([human.bins[row] for row in rows])
+        human, rows = self.human, self.rows[part]
+        items, bins = _at(human.items, rows), _at(human.bins, rows)
+        by_bin = _members(bins)
         listed_bins = [*human.bins, *human.empty_bins]
         extras = {
             "beta": self.beta[name],
@@ -195,8 +197,8 @@ class Agreement(Correctness):
             system=self.answers.system,
             feature=name,
             metric="mean_d_kl",
-            items=[f"{human.items[row]} / {human.bins[row]}" for row in rows],
-            groups=[(human.groups or human.items)[row] for row in rows],
+            items=list(map(" / ".join, zip(items, bins, strict=True))),
+            groups=_at(human.groups, rows) if human.groups else items,
             credit=self.d_kl[part],
             baseline_credit=self.uniform_d_kl[part],
             higher_is_better=False,
@@ -209,11 +211,15 @@ class Agreement(Correctness):
     def files(self) -> dict[str, bytes]:
         """Make the original's two files."""
         columns: dict[str, list] = {
-            "item_uid": [self.answers.items[item] for item in self.item.tolist()],
+            "item_uid": _at(self.answers.items, self.item),
             "ability_bin": self.bins,
             "D_KL": self.d_kl.tolist(),
         }
         return self._file("d_kl", columns) | super().files()
+
+
+def _at(labels: list[str], places: np.ndarray) -> list[str]:
+    return [labels[place] for place in places.tolist()]
 
 
 def _members(labels: list[str]) -> dict[str, np.ndarray]:

@@ -11,7 +11,7 @@ from cognival.core.files import NPY_DAMAGE
 from cognival.core.names import counted
 from cognival.core.progress import remark
 from cognival.evaluations.responses.choices import ONE_BIN, Proportions
-from cognival.io.contents import combined, numbered
+from cognival.io.contents import numbered, repeated_rows
 from cognival.io.tables import Table, read_table
 
 ITEM_COLUMNS = ("item_uid", "trial")
@@ -30,18 +30,21 @@ def read_proportions(path: Path) -> Proportions:
         share = table.numbers(table.column("image1", "prop"))
         values = np.column_stack([share, 1 - share])
     has_blank, values = np.isnan(values).any(axis=1), np.nan_to_num(values)
-    if (faulty := (values < 0).any(axis=1) | (values.sum(axis=1) > ROUNDED_SUM)).any():
+    sums = values.sum(axis=1)
+    if (faulty := (values < 0).any(axis=1) | (sums > ROUNDED_SUM)).any():
         row = int(faulty.argmax())
         raise CognivalError(
             f"{table.where(row)}: the item '{items[row]}' needs proportions of 0 or more that add up to at "
             f"most 1, not {', '.join(f'{value:g}' for value in values[row])}."
         )
-    if (again := first_repeat(combined(numbered(items), numbered(bins)).tolist())) is not None:
+    if repeated_rows(numbered(items), numbered(bins)) and (
+        again := first_repeat(zip(items, bins, strict=True))
+    ):
         raise CognivalError(
             f"{table.where(again)}: the item '{items[again]}' is in the bin '{bins[again]}' twice."
         )
-    short = values.sum(axis=1) < 1 / ROUNDED_SUM
-    if (unknown := ~values.any(axis=1) | (short & has_blank)).all():
+    short = sums < 1 / ROUNDED_SUM
+    if (unknown := (sums == 0) | (short & has_blank)).all():
         raise CognivalError(f"{path} holds no complete row with a proportion above 0.")
     for rows, fault, fate in [
         (unknown, "is empty, or lacks a proportion", "Left out"),
