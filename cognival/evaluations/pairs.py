@@ -94,7 +94,7 @@ def read_pairs(
 def _open(path: Path) -> Table:
     """Read the table, whose first row is a header if a name stands above numbers, or pandas numbered it."""
     table = read_table(path, header=False)
-    top = [table.text(column)[:ROWS_SAMPLED] for column in table.columns]
+    top = [table.text(column, ROWS_SAMPLED) for column in table.columns]
     first_row = [cells[0] for cells in top]
     is_named = any(
         is_numeric(cells[1:]) and cells[0].lower() not in MISSING and not is_numeric(cells[:1])

@@ -105,7 +105,7 @@ class CellGrid:
             digits[self._bytes == POINT] = NO_DIGIT
         if decimal_mark == ",":
             digits[self._bytes == COMMA] = POINT
-        digits[self._ends] = NO_DIGIT
+            digits[self._ends] = NO_DIGIT
         first = digits[1:].take(before)
         signs = before[first == MINUS]
         starts_as_number = _is_digit(first)

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from cognival.io.threads import by_blocks
+from cognival.io.threads import BLOCK_CELLS, by_blocks
 
 K = TypeVar("K", bound=Hashable)
 FEWEST_ROWS = 8
@@ -123,9 +123,13 @@ def orderly_columns(columns: np.ndarray) -> list[int]:
     """
     if columns.shape[1] < FEWEST_ROWS:
         return []
-    start = columns[:, :50]
-    seldom_falls = 3 * np.count_nonzero(np.diff(start) < 0, axis=1) < start.shape[1]
-    return np.flatnonzero(seldom_falls | ~(np.abs(start - np.rint(start)) > 0).any(axis=1)).tolist()
+
+    def are_orderly(start: np.ndarray) -> np.ndarray:
+        seldom_falls = 3 * np.count_nonzero(np.diff(start) < 0, axis=1) < start.shape[1]
+        return seldom_falls | ~(np.abs(start - np.rint(start)) > 0).any(axis=1)
+
+    parts = np.array_split(columns[:, :50], 1 + 50 * len(columns) // BLOCK_CELLS)
+    return np.flatnonzero(np.concatenate(list(map(are_orderly, parts)))).tolist()
 
 
 def is_crossed(items: np.ndarray, column: np.ndarray) -> bool:

@@ -3,8 +3,7 @@
 import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +22,7 @@ MAX_TITLE_ROWS = 50
 SAMPLE_LINES = 200
 SAMPLE_BYTES = 2**19
 NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)([eE][-+]?\d++)?")
+BETWEEN_WORDS = re.compile(r"[\s_.-]")
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class TableLayout:
 
 def spelling(name: str) -> str:
     """Reduce a name to what `Word ID`, `word_id` and `wordId` have in common."""
-    return re.sub(r"[\s_.-]", "", name).casefold()
+    return BETWEEN_WORDS.sub("", name).casefold()
 
 
 def parse_delimited(
@@ -132,8 +132,9 @@ def _sample_rows(sample: list[str], separator: str) -> Iterator[tuple[list[str],
     reader = csv.reader(sample, **_dialect(separator, quoted=separator != " "))
     start = 0
     with suppress(csv.Error):  # Under the wrong separator, a whole line is one oversized cell.
-        for row in reader:
-            cells = [" ".join(cell.split()).strip('"') for cell in row]
+        for cells in reader:
+            if '"' in (text := "".join(cells)) or text.split(maxsplit=1) != [text]:
+                cells = [" ".join(cell.split()).strip('"') for cell in cells]
             if any(cells):
                 yield cells, start, reader.line_num
             start = reader.line_num
@@ -215,32 +216,34 @@ def _has_line_breaks_in_cells(body: bytes, layout: TableLayout) -> bool | None:
 
     If the lines are rows, then what such a cell would swallow has numbers in the columns of numbers.
     """
-    width, numbers, spanning, count = len(layout.names), Counter[int](), [], 0
+    width, top, spanning = len(layout.names), list[list[str]](), []
     csv.field_size_limit(MAX_LINE)
     try:
         for row in csv.reader(_lines(body), strict=True, **_dialect(layout.separator, quoted=True)):
             if len(row) != width and "".join(row).strip():
                 return False
-            if (count := count + 1) <= SAMPLE_LINES:
-                numbers.update(place for place, cell in enumerate(row) if NUMBER.fullmatch(cell.strip()))
-                numbers.subtract(place for place, cell in enumerate(row) if not _is_number_or_missing(cell))
+            if len(row) == width and len(top) < SAMPLE_LINES:
+                top.append(row)
             spanning += [(place, cell) for place, cell in enumerate(row) if "\n" in cell or "\r" in cell]
     except csv.Error:
         return False
+    numeric = {place for place, cells in enumerate(zip(*top, strict=True)) if _holds_numbers(cells)}
     fits = [
-        _is_number_or_missing(piece)
+        piece.strip().lower() in MISSING or _holds_numbers([piece])
         for place, cell in spanning
         for number, line in enumerate(re.split(r"[\r\n]+", cell))
         for column, piece in enumerate(line.split(layout.separator), 0 if number else place)
-        if numbers[column] > 0
+        if column in numeric
     ]
     if not fits:  # Nobody types tabs into a cell, and a cell of several lines has spaces.
         return False if b"\t" in body or not any(" " in cell for _, cell in spanning) else None
     return False if sum(fits) >= 0.9 * len(fits) else None if any(fits) else True
 
 
-def _is_number_or_missing(cell: str) -> bool:
-    return bool(NUMBER.fullmatch(cell.strip())) or cell.strip().lower() in MISSING
+def _holds_numbers(cells: Sequence[str]) -> bool:
+    """Say whether some cells are filled, and nearly all of those with numbers."""
+    filled = [cell for cell in map(str.strip, cells) if cell.lower() not in MISSING]
+    return sum(bool(NUMBER.fullmatch(cell)) for cell in filled) > 0.95 * len(filled)
 
 
 def _parse_rows(

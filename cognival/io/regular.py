@@ -59,26 +59,32 @@ class RegularFile:
         self._quoted = self.layout.separator != " " or sample[self.layout.start].startswith('"')
         if self._width < 2 or not all(line.endswith("\n") for line in sample[: self._skipped]):
             raise NotRegular
-        self._top, self._row_bytes = self._first_rows()
+        self._top, self._row_bytes = self._first_blocks()
         columns = np.arange(min(self._width, MARK_COLUMNS))
-        cells = self._top.text(columns)[: MARK_CELLS // len(columns) * len(columns)]
+        cells = pa.concat_arrays([grid.text(columns) for grid in self._top])
+        cells = cells[: MARK_CELLS // len(columns) * len(columns)]
         self.decimal_marks = decimal_marks(cells, self.layout.separator)
 
     def parse(self) -> ParsedColumns:
         """Read the plainly numeric columns as numbers, and the others as text."""
         mark = min(self.decimal_marks) if len(self.decimal_marks) == 1 else ""
         is_plain = np.ones(self._width, bool)
-        top, faulty = self._top.numbers(is_plain, mark)
-        is_plain[faulty] = False
+
+        def numbers_of(grid: CellGrid) -> np.ndarray:
+            values, faulty = grid.numbers(is_plain, mark)
+            is_plain[faulty] = False  # Later blocks need not try these.
+            return values
+
+        top = np.vstack([numbers_of(grid)[:, :KEY_COLUMNS].copy() for grid in self._top])
+        self._top.clear()
         numeric = np.flatnonzero(is_plain)
         if not len(numeric):
             raise NotRegular
-        textual = np.union1d(np.flatnonzero(~is_plain), _like_identifiers(top[:, :KEY_COLUMNS]))
+        textual = np.union1d(np.flatnonzero(~is_plain), _like_identifiers(top))
 
         def parse_block(grid: CellGrid) -> tuple[np.ndarray, pa.Array]:
-            values, faulty = grid.numbers(is_plain, mark)
-            is_plain[faulty] = False  # Later blocks need not try these.
-            return values.take(numeric, axis=1), grid.text(textual)
+            # Words and identifiers come again and again, so that each is held only once.
+            return numbers_of(grid).take(numeric, axis=1), grid.text(textual).dictionary_encode()
 
         # Room that stays unused costs nothing.
         numbers = np.empty((int(1.5 * self._path.stat().st_size / self._row_bytes), len(numeric)))
@@ -91,6 +97,7 @@ class RegularFile:
             texts.append(cells)
         places = {column: place for place, column in enumerate(numeric.tolist()) if is_plain[column]}
         by_column, without_values = _by_column(texts, textual), set(numeric[empty].tolist())
+        pa.default_memory_pool().release_unused()  # Arrow would keep the room of the blocks.
         return ParsedColumns(np.concatenate(lines), by_column, numbers[:count], places, without_values)
 
     def read_text(self, columns: list[int]) -> dict[int, pa.Array]:
@@ -109,16 +116,18 @@ class RegularFile:
             raise NotRegular
         return sample
 
-    def _first_rows(self) -> tuple[CellGrid, int]:
+    def _first_blocks(self) -> tuple[list[CellGrid], int]:
         """Read enough rows to tell the decimal marks and the kinds of column. Also give a row's size."""
-        wanted, blocks, rows = MARK_CELLS // min(self._width, MARK_COLUMNS), [], 0
+        wanted, grids, rows, size = MARK_CELLS // min(self._width, MARK_COLUMNS), [], 0, 0
         for block in self._blocks():
-            blocks.append(block)
-            if (rows := rows + len(self._grid(block).lines)) >= wanted:
+            grid, size = self._grid(block), size + len(block)
+            if len(grid.lines):
+                grids.append(grid)
+            if (rows := rows + len(grid.lines)) >= wanted:
                 break
         if not rows:
             raise NotRegular
-        return self._grid(b"".join(blocks)), sum(map(len, blocks)) // rows
+        return grids, size // rows
 
     def _blocks(self) -> Iterator[bytes]:
         """Yield the text below the header, in blocks of whole lines."""

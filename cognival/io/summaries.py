@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from cognival.io.contents import FEWEST_ROWS
+from cognival.io.threads import by_blocks
 
 MOST_SUMMARY_ROWS = 8
 SUMMARY_COLUMNS = 8
@@ -26,7 +27,7 @@ def summary_rows(columns: np.ndarray, suspects: Collection[int] = ()) -> dict[in
     if size < 4 or (columns.size < 2 * FEWEST_ROWS and not suspects):
         return {}
     edge = min(MOST_SUMMARY_ROWS, max(2, size // 4), size - 3)
-    core = _moments(columns[:, edge : size - edge])
+    core = sum(by_blocks(_moments, columns[:, edge : size - edge]), np.zeros((3, len(columns))))
     ends = [*range(edge), *range(size - edge, size)]
     for count in range(edge, 0, -1):
         for block in (ends[-count:], ends[:count]):

@@ -38,6 +38,7 @@ MAX_CELLS = 500_000_000
 LARGE_FILE = 2**19
 """Bytes. A smaller file is read as text just as quickly."""
 UNNAMED = "unnamed column "
+BLANKS = " \t\n\f\r\xa0\x1a"
 
 
 class TextColumn(CognivalError):
@@ -116,19 +117,18 @@ class Table:
             return found
         raise unknown_name("column", names[0], self.columns, f"(In {self.origin}.)")
 
-    def text(self, column: str) -> list[str]:
-        """Read a column as text without the white space around it, and '' for an empty cell."""
-        cells = _as_text(self._labels[column] if column in self._labels else self._column(column))
-        distinct = cells.dictionary_encode()
-        labels = np.array([label.strip() for label in distinct.dictionary.to_pylist()], object)
-        return labels[as_numpy(distinct.indices)].tolist()
+    def text(self, column: str, limit: int | None = None) -> list[str]:
+        """Read a column, or its first rows, as text without white space around it. An empty cell is ''."""
+        cells = self._labels[column] if column in self._labels else self._column(column)
+        codes, distinct = _encoded(cells[:limit])
+        return np.array(list(map(str.strip, distinct.to_pylist())), object)[codes].tolist()
 
     def codes(self, column: str, rows: np.ndarray | None = None) -> np.ndarray:
         """Number a column's distinct cells from 0, in all rows or in these."""
         cells = self._column(column)
         if rows is not None:
             cells = cells.take(as_arrow(rows))
-        return as_numpy(_as_text(cells).dictionary_encode().indices).astype(int)
+        return _encoded(cells)[0].astype(int)
 
     def numbers(self, column: str) -> np.ndarray:
         """Read a column as float64, with NaN for what is missing or infinite."""
@@ -315,6 +315,15 @@ def _as_text(cells: pa.Array) -> pa.Array:
     return cells.fill_null("") if cells.null_count else cells
 
 
+def _encoded(cells: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    """Number the distinct cells in the order in which they first come, and give their text."""
+    if pa.types.is_dictionary(cells.type) and not cells.null_count:
+        used = cells.indices.dictionary_encode()
+        return as_numpy(used.indices), _as_text(cells.dictionary.take(used.dictionary))
+    distinct = _as_text(cells).dictionary_encode()
+    return as_numpy(distinct.indices), distinct.dictionary
+
+
 def _filled_rows(columns: list[pa.Array], count: int) -> np.ndarray:
     """Mark the rows that have anything but white space in some column."""
     filled = np.zeros(count, bool)
@@ -324,5 +333,5 @@ def _filled_rows(columns: list[pa.Array], count: int) -> np.ndarray:
         if _is_numeric(cells):
             filled |= as_numpy(cells.is_valid())
         else:
-            filled |= as_numpy(pc.match_substring_regex(_as_text(cells), r"[^\s\x{a0}\x1a]"))
+            filled |= as_numpy(pc.binary_length(pc.utf8_trim(_as_text(cells), BLANKS))) > 0
     return filled

@@ -21,7 +21,7 @@ def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Yield the result of each item in order. Only a few items are taken ahead, so that they can be large."""
     threads, items = min(MOST_THREADS, pa.cpu_count()), iter(items)
     first = list(islice(items, 2))
-    if threads == 1 or len(first) == 1:
+    if threads == 1 or len(first) < 2:
         yield from map(work, chain(first, items))
         return
     pending: deque[Future[R]] = deque()

@@ -8,9 +8,9 @@ import numpy as np
 
 from cognival.core.errors import CognivalError, listed
 from cognival.core.options import JOINT_MODALITIES, SourceOptions
-from cognival.io.contents import extremes
 from cognival.io.delimited import NUMBER
 from cognival.io.tables import UNNAMED, Table, TextColumn
+from cognival.io.threads import by_blocks
 
 MAX_VALUE = 1e30
 BRAIN = ("fmri", "eeg", "meg")
@@ -24,6 +24,8 @@ EYELINK_PARTICIPANT = "RECORDING_SESSION_LABEL"
 WORD_COLUMNS = (EYELINK_WORD, "word", "ia", "token", "words", "wordform", "stimulus")
 ROW_NUMBERS = ("X", "X.1", "...1", "V1", "#")
 """What R and spreadsheets call a column that counts the rows."""
+
+WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
 # These match a whole name, as `snake_case` writes it.
 UNITS = "sent(ence)?|word|token|item|trial|text|story|doc|para(graph)?|part|speech|article|page|line|ia|row"
@@ -146,11 +148,15 @@ def read_measures(table: Table, taken: set[str], options: SourceOptions) -> Meas
     wanted = set(features)
     covariates = [name for name in numeric if name not in wanted and not name.startswith(UNNAMED)]
     measures = Measures(features, covariates, table.take_numbers(features + covariates, read), kinds)
-    if (is_huge := (np.abs(extremes(measures.feature_values)) > MAX_VALUE).any(axis=0)).any():
-        column = int(is_huge.argmax())
+    if any(by_blocks(_has_huge_value, measures.feature_values)):
+        column = next(at for at, values in enumerate(measures.values) if _has_huge_value(values))
         row = int((np.abs(measures.values[column]) > MAX_VALUE).argmax())
         raise CognivalError(f"{table.where(row)}: {features[column]} is too large to be a measure.")
     return measures
+
+
+def _has_huge_value(values: np.ndarray) -> bool:
+    return bool((values > MAX_VALUE).any() or (values < -MAX_VALUE).any())
 
 
 def is_joint(options: SourceOptions) -> bool:
@@ -208,7 +214,7 @@ def _names_are_values(names: list[str]) -> bool:
 
 
 def snake_case(name: str) -> str:
-    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", name).strip("_").lower()
+    return WORD_BREAK.sub("_", name).strip("_").lower()
 
 
 def holds_text(table: Table, name: str) -> bool:

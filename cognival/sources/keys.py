@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from cognival.core.keys import FileOrder, KeyColumn, Keys, SharedOrder
 from cognival.core.source import Source
 from cognival.core.stimuli import Placement
+from cognival.io.contents import number_distinct
 from cognival.sources.rows import TableRows
 
 COUNTED_POSITION = "word_position"
@@ -24,18 +26,18 @@ def file_order(parts: Sequence[tuple[TableRows, np.ndarray]], source_rows: np.nd
 
 def with_shared_order(sources: list[Source], in_one_file: bool) -> list[Source]:
     """Give the participants one order of their rows. Files of their own count one after the other."""
-    first: dict[str, tuple[int, int]] = {}
-    for number, source in enumerate(sources):
-        assert source.file_order
-        order, file = source.file_order, 0 if in_one_file else number
-        rows = order.file_rows[_first_places(order.source_rows)]
-        for item, row in zip(source.items, rows.tolist(), strict=True):
-            if first.setdefault(item, (file, row)) > (file, row):
-                first[item] = file, row
-    places = {item: place for place, item in enumerate(sorted(first, key=first.__getitem__))}
+    numbers, items = number_distinct(chain.from_iterable(source.items for source in sources))
+    own_numbers = np.split(numbers, np.cumsum([len(source.items) for source in sources])[:-1])
+    first, start = np.full(len(items), np.inf), 0
+    for source, own in zip(sources, own_numbers, strict=True):
+        order = source.file_order
+        assert order
+        np.minimum.at(first, own, start + order.file_rows[_first_places(order.source_rows)].astype(float))
+        start += 0 if in_one_file else order.size
+    places = first.argsort(kind="stable").argsort()
     return [
-        replace(source, shared_order=SharedOrder(len(places), [places[item] for item in source.items]))
-        for source in sources
+        replace(source, shared_order=SharedOrder(len(places), places[own].tolist()))
+        for source, own in zip(sources, own_numbers, strict=True)
     ]
 
 

@@ -10,7 +10,6 @@ from cognival.core.options import NONE, SourceOptions
 from cognival.core.progress import remark
 from cognival.io import contents, summaries
 from cognival.io.tables import Table
-from cognival.io.threads import by_blocks
 from cognival.sources.columns import (
     BRAIN,
     CLOCK,
@@ -35,7 +34,7 @@ SAMPLED_ROWS = 5_000
 def summary_rows(table: Table, words: list[str], measures: Measures, people: str | None) -> list[int]:
     """Find the rows that summarise the others, in the whole table or under each participant."""
     values = measures.feature_values[:: 1 + len(measures.features) // summaries.SUMMARY_COLUMNS]
-    values = np.hstack(list(by_blocks(np.ascontiguousarray, values)))
+    values = np.ascontiguousarray(values)
     if len(measures.features) > 1:  # A total row leaves a counter or a clock empty, or adds it up too.
         is_measure = [not contents.is_clock(column[1:-1]) for column in values]
         values = values if all(is_measure) else values[is_measure]

@@ -127,7 +127,7 @@ def _is_text(table: Table, column: str) -> bool:
 
 
 def _holds_sentences(table: Table, column: str) -> bool:
-    cells = [cell for cell in table.text(column)[:SAMPLE] if cell]
+    cells = [cell for cell in table.text(column, SAMPLE) if cell]
     return bool(cells) and median(len(cell.split()) for cell in cells) >= FEWEST_WORDS
 
 

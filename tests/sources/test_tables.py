@@ -263,6 +263,7 @@ def test_a_cell_may_span_lines_that_are_each_as_wide_as_a_row(write, rows, newli
         'word,a\n"Go,1\nhome,NA\nnow",3\nhe,4\n',
         'a,word\n1,"Go\n2,home\n3,now"\n4,he\n',
         'word\ttag\n"Go\tmain verb\nhome\tnoun\nnow"\tadverb\nhe\tpronoun\n',
+        'word,a,tag\n"Go,1,x\nhome,2,y\nnow",3,8\nhe,4,z\n',
         'word\n"Go\nhome\nnow"\nhe\n',
     ],
 )

@@ -85,7 +85,7 @@ def _has_header(table: Table) -> bool:
 
 
 def _corner(table: Table) -> list[list[str]]:
-    return [table.text(name)[:SAMPLE] for name in table.columns[:SAMPLE]]
+    return [table.text(name, SAMPLE) for name in table.columns[:SAMPLE]]
 
 
 def _number(cell: str) -> float:
