@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -25,6 +26,8 @@ WORD_COLUMNS = (EYELINK_WORD, "word", "ia", "token", "words", "wordform", "stimu
 ROW_NUMBERS = ("X", "X.1", "...1", "V1", "#")
 """What R and spreadsheets call a column that counts the rows."""
 
+DIGITS_ALIKE = str.maketrans("123456789", "0" * 9)
+"""No pattern here tells one digit from another, so thousands of numbered voxels are judged as a few names."""
 WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
 # These match a whole name, as `snake_case` writes it.
@@ -184,20 +187,27 @@ def participant_hint(table: Table) -> str | None:
 
 def _kind(name: str, numbers: Callable[[str], np.ndarray], is_eyelink: bool, options: SourceOptions) -> str:
     """Classify a column by name. An identifier must also be whole: `laterality_index` may be a measure."""
-    snake = snake_case(name)
-    # Regions and electrodes have names such as IFG_left, and ratings such as Top.
-    is_gaze = options["modality"] not in JOINT_MODALITIES
     if name.startswith(UNNAMED):
         return "unnamed"
-    if IDENTIFIER.fullmatch(snake) and not np.nan_to_num(numbers(name) % 1).any():
+    # Regions and electrodes have names such as IFG_left, and ratings such as Top.
+    is_gaze = options["modality"] not in JOINT_MODALITIES
+    may_identify, kind = _kind_by_name(name.translate(DIGITS_ALIKE), is_eyelink, is_gaze)
+    if may_identify and not np.nan_to_num(numbers(name) % 1).any():
         return IDENTIFIERS
-    if name in ROW_NUMBERS and _is_numbering(numbers(name)):
-        return IDENTIFIERS
+    return IDENTIFIERS if name in ROW_NUMBERS and _is_numbering(numbers(name)) else kind
+
+
+@lru_cache(1000)
+def _kind_by_name(name: str, is_eyelink: bool, is_gaze: bool) -> tuple[bool, str]:
+    """Say whether a name may be an identifier's, and what kind of column it is otherwise."""
+    snake = snake_case(name)
     if TIME_STAMP.fullmatch(snake) or (is_gaze and COORDINATE.fullmatch(snake)):
-        return "coordinate"
-    if WORD_PROPERTY.fullmatch(snake) and not snake.startswith("ia_"):
-        return "word property"
-    return "other" if is_eyelink and EYELINK_OTHER.fullmatch(snake) else "measure"
+        kind = "coordinate"
+    elif WORD_PROPERTY.fullmatch(snake) and not snake.startswith("ia_"):
+        kind = "word property"
+    else:
+        kind = "other" if is_eyelink and EYELINK_OTHER.fullmatch(snake) else "measure"
+    return bool(IDENTIFIER.fullmatch(snake)), kind
 
 
 def _is_numbering(values: np.ndarray) -> bool:
