@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from cognival.core.errors import CognivalError
+from cognival.io.numerals import MISSING
 
 SEPARATORS = "\t;,| "
 MAX_COLUMNS = 250_000
@@ -21,6 +22,7 @@ MAX_TITLE_ROWS = 50
 SAMPLE_LINES = 200
 SAMPLE_BYTES = 2**19
 NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)([eE][-+]?\d++)?")
+BETWEEN_WORDS = re.compile(r"[\s_.-]")
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class TableLayout:
 
 def spelling(name: str) -> str:
     """Reduce a name to what `Word ID`, `word_id` and `wordId` have in common."""
-    return re.sub(r"[\s_.-]", "", name).casefold()
+    return BETWEEN_WORDS.sub("", name).casefold()
 
 
 def parse_delimited(
@@ -53,7 +55,10 @@ def parse_delimited(
     # Where Arrow itself stops at such a line, its reading thread can keep Python from exiting.
     if _has_long_line(body):
         raise line_too_long(origin)
-    quoted = sample[layout.start].startswith('"') if layout.separator == " " else _uses_quotes(body, layout)
+    if layout.separator == " ":
+        quoted = sample[layout.start].startswith('"')
+    else:
+        quoted = _uses_quotes(body, layout, origin, skipped + 1)
     try:
         return layout, *_parse_rows(body, layout, quoted, origin, skipped + 1)
     except (pa.ArrowException, csv.Error) as error:
@@ -127,8 +132,9 @@ def _sample_rows(sample: list[str], separator: str) -> Iterator[tuple[list[str],
     reader = csv.reader(sample, **_dialect(separator, quoted=separator != " "))
     start = 0
     with suppress(csv.Error):  # Under the wrong separator, a whole line is one oversized cell.
-        for row in reader:
-            cells = [" ".join(cell.split()).strip('"') for cell in row]
+        for cells in reader:
+            if '"' in (text := "".join(cells)) or text.split(maxsplit=1) != [text]:
+                cells = [" ".join(cell.split()).strip('"') for cell in cells]
             if any(cells):
                 yield cells, start, reader.line_num
             start = reader.line_num
@@ -187,14 +193,57 @@ def _fitted(cells: list[str], names: list[str], separator: str) -> list[str] | N
     return None
 
 
-def _uses_quotes(body: bytes, layout: TableLayout) -> bool:
-    """Say whether quotes enclose cells. They do not if one is unclosed and the rows are whole."""
+def _uses_quotes(body: bytes, layout: TableLayout, origin: str, first_line: int) -> bool:
+    """Say whether quotes enclose cells. One that its line does not close may also just belong to a word."""
     mark = re.escape(layout.separator.encode())
     unclosed = rb'"(?<![^\r\n%b]")(?!(?:[^"\r\n]++|"")*+" *+(?:[\r\n%b]|\Z))' % (mark, mark)
-    if not re.search(unclosed, body):
+    if not (opening := re.search(unclosed, body)):
         return True
     counts = {line.count(layout.separator) for line in _lines(body) if line.strip()}
-    return counts != {len(layout.names) - 1}
+    if counts != {len(layout.names) - 1}:
+        return True
+    if (has_breaks := _has_line_breaks_in_cells(body, layout)) is None:
+        raise CognivalError(
+            f"{origin}, line {first_line - 1 + len(body[: opening.end()].splitlines())}: a quotation mark "
+            "may open a cell of several lines, or belong to the text. Take the line breaks out of the cells, "
+            "or save the table from a spreadsheet as .xlsx."
+        )
+    return has_breaks
+
+
+def _has_line_breaks_in_cells(body: bytes, layout: TableLayout) -> bool | None:
+    """Say whether quoted cells span lines, though each line is as wide as a row. None if that is unclear.
+
+    If the lines are rows, then what such a cell would swallow has numbers in the columns of numbers.
+    """
+    width, top, spanning = len(layout.names), list[list[str]](), []
+    csv.field_size_limit(MAX_LINE)
+    try:
+        for row in csv.reader(_lines(body), strict=True, **_dialect(layout.separator, quoted=True)):
+            if len(row) != width and "".join(row).strip():
+                return False
+            if len(row) == width and len(top) < SAMPLE_LINES:
+                top.append(row)
+            spanning += [(place, cell) for place, cell in enumerate(row) if "\n" in cell or "\r" in cell]
+    except csv.Error:
+        return False
+    numeric = {place for place, cells in enumerate(zip(*top, strict=True)) if _holds_numbers(cells)}
+    fits = [
+        piece.strip().lower() in MISSING or _holds_numbers([piece])
+        for place, cell in spanning
+        for number, line in enumerate(re.split(r"[\r\n]+", cell))
+        for column, piece in enumerate(line.split(layout.separator), 0 if number else place)
+        if column in numeric
+    ]
+    if not fits:  # Nobody types tabs into a cell, and a cell of several lines has spaces.
+        return False if b"\t" in body or not any(" " in cell for _, cell in spanning) else None
+    return False if sum(fits) >= 0.9 * len(fits) else None if any(fits) else True
+
+
+def _holds_numbers(cells: Sequence[str]) -> bool:
+    """Say whether some cells are filled, and nearly all of those with numbers."""
+    filled = [cell for cell in map(str.strip, cells) if cell.lower() not in MISSING]
+    return sum(bool(NUMBER.fullmatch(cell)) for cell in filled) > 0.95 * len(filled)
 
 
 def _parse_rows(
