@@ -19,7 +19,7 @@ from cognival.core.arrays import (
     single,
     single_eigh,
 )
-from cognival.regression.ridge import choose_penalties, orthonormal
+from cognival.regression.ridge import choose_penalties, orthonormal, trusted_shares
 
 PENALTIES = np.logspace(-3, 4, 15)
 """Multiples of the number of training rows. The last predicts next to nothing, but still has an r."""
@@ -66,6 +66,10 @@ class FoldRidge:
         ends = np.bincount(fold).cumsum().tolist()
         self._folds = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
         self.alphas = np.zeros(1) if least_squares else PENALTIES * count * (1 - 1 / len(ends))
+        # A row with far controls weighs less, so that it decides neither the penalties nor the gain.
+        shares = np.vstack([_trusted_shares(free, rows) for rows in self._folds])
+        self._shares = single(placed(shares, x.device)) if (shares < 1).any() else None
+        free, x = free * shares, self._weighted(x)
         # Every fit has the free columns, so taking them out changes none. It spares float32.
         basis = placed(orthonormal(free, count), x.device)
         x = single(x - basis @ (basis.T @ double(x)))
@@ -103,10 +107,12 @@ class FoldRidge:
 
     def inner_errors(self, y: Array) -> np.ndarray:
         """Sum the squared errors on the folds that choose for each fold, as folds x penalties x outputs."""
+        y = self._weighted(y)
         return self._inner_errors(y, self._crosses(y))
 
     def fit(self, y: Array, folds: Sequence[int], parts: int = 1) -> Iterator[FoldFit]:
         """Predict these folds of a float32 `y` that is about standardised. The inputs have equal `parts`."""
+        y = self._weighted(y)
         crosses = self._crosses(y)
         errors, total = self._inner_errors(y, crosses), sum(crosses)
         for fold in folds:
@@ -141,6 +147,9 @@ class FoldRidge:
             back = self._directions @ back
         by_part = back.reshape(parts, len(back) // parts, back.shape[1])
         return np.array([fetched(column_products(*(own @ side for side in sides))) for own in by_part])
+
+    def _weighted(self, values: Array) -> Array:
+        return values if self._shares is None else values * self._shares
 
     def _crosses(self, y: Array) -> list[Array]:
         return [self._columns[rows].T @ y[rows] for rows in self._folds]
@@ -185,6 +194,12 @@ class FoldRidge:
                     own[:, free:] @ (shrinkage[:, None] * of_rest[:, strong]) - residuals
                 )
         return fetched(errors)
+
+
+def _trusted_shares(free: np.ndarray, rows: slice) -> np.ndarray:
+    """Judge one fold's controls by those of the other folds."""
+    others = np.delete(free, rows, axis=0)
+    return trusted_shares(orthonormal(np.vstack([others, free[rows]]), len(others))[len(others) :])
 
 
 def _real_directions(gram: Array, least: float) -> tuple[Array, Array]:

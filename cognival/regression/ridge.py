@@ -31,6 +31,8 @@ left-out errors are noisier than a likelihood."""
 ROUNDS = 5
 LEAST_SHARED = 0.01
 """A control with less than this share of itself outside a group is that group's own, and is not left out."""
+FARTHEST = 3.0
+"""The largest standard error, in units of the noise, of a prediction by the controls that is kept whole."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,9 @@ class Ridge:
         else:
             self._basis = x @ (vectors / xp.sqrt(eigenvalues))
         del x, train, explained
+        shares = placed(trusted_shares(free[count:]), self._device)
+        self._basis[count:] *= shares
+        self._free[count:] *= shares
         self._single_basis = single(self._basis[:count])
         self.alphas = np.zeros(1) if least_squares else PENALTIES * count
         self._fitted_share = eigenvalues / (eigenvalues + placed(self.alphas, self._device)[:, None])
@@ -226,6 +231,15 @@ def _column_squares(values: Array) -> np.ndarray:
     return fetched(double(xp.stack([column_products(run, run) for run in runs])).sum(0)).reshape(
         values.shape[1:]
     )
+
+
+def trusted_shares(held_out: np.ndarray) -> np.ndarray:
+    """Give each held-out row of `orthonormal` controls the share of its predictions to keep, as a column.
+
+    That is 1, unless it lies far from all training rows, as the length of a web address does. The controls'
+    prediction there is noise of any size, and that one row would decide the gain.
+    """
+    return FARTHEST / np.linalg.norm(held_out, axis=1, keepdims=True).clip(FARTHEST)
 
 
 def orthonormal(columns: np.ndarray, count: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import wordfreq
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
@@ -264,3 +265,28 @@ def test_objects_in_memory_follow_a_stored_configuration_and_keep_their_names(cl
     assert [row["r2"] > 0.3 for row in results] == [True, False, False]
     with pytest.raises(cognival.CognivalError, match="DataFrame"):
         cognival.evaluate("lexical", None)
+
+
+@pytest.mark.parametrize("outputs", [1, 1_001])
+@pytest.mark.parametrize("stray", ["word", "control"])
+def test_one_row_with_far_controls_does_not_decide_the_gain(stray, outputs):
+    generator = np.random.default_rng(1)
+    common = [word for word in wordfreq.top_n_list("en", 9_000) if word.isalpha()]
+    words, x = list(generator.choice(common, 400, replace=False)), generator.normal(size=(400, 10))
+    names = [f"v{number}" for number in range(outputs)]
+    table = pd.DataFrame(x[:, :1] + generator.normal(size=(400, outputs)), columns=names)
+    table = table.assign(word=words, count=generator.normal(size=400))
+
+    def scored():
+        options = {"features": names, "controls": "count", "layers": [], "baselines": False, "processes": 1}
+        vectors = dict(zip(table.word, x, strict=True))
+        return cognival.evaluate(vectors, table, modality="fmri", story_order=False, **options)[0]
+
+    plain = scored()
+    if stray == "word":
+        table.loc[0, "word"] = "www.example.org/an-address-that-stood-in-the-text-as-one-long-word.html"
+    else:
+        table.loc[0, "count"] = 800.5
+    far = scored()
+    for name in ("score", "score_low", "score_high", "control_r2"):
+        assert far[name] == pytest.approx(plain[name], abs=0.05), name
