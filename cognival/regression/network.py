@@ -4,11 +4,12 @@ A stack has one slice for each training set. A slice holds one network for each 
 share their minibatch and their first matrix product. Every product is made slice by slice with the same
 sizes, so a slice's numbers do not depend on what else is in the stack.
 
-Hidden values are stored units x batch. Each hidden layer ends in a unit held at 1, which is the bias of the
-next layer; its own weights get no gradient, so Adam never moves them.
+Inputs, hidden values and outputs are stored units x batch, since the batch is the one size that fills whole
+vector registers. Each hidden layer ends in a unit held at 1, which is the bias of the next layer; its own
+weights get no gradient, so Adam never moves them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -17,24 +18,12 @@ import torch
 from torch import Tensor
 
 from cognival.regression.activations import ACTIVATIONS
+from cognival.regression.minibatches import Minibatch, RowNumbers
+from cognival.regression.products import Call, product
 from cognival.regression.settings import Shape
-
-Call = Callable[[], object]
 
 ALIGNMENT = 64
 """Slices are padded to whole vector registers, since the scalar code for a remainder rounds differently."""
-LARGE_OUTPUT = 8_000
-"""BLAS is faster with fewer output weights than this stored outputs x units, and with more the other way."""
-
-
-def product(a: Tensor, b: Tensor, out: Tensor) -> Call:
-    """Make a call that writes `a @ b` to `out`. This is the one seam between devices."""
-    if a.shape[-1] == 1:
-        return partial(torch.mul, a, b, out=out)
-    if a.is_cuda:
-        return partial(torch.bmm, a, b, out=out)
-    # On the same memory, NumPy's BLAS is up to twice as fast as torch's.
-    return partial(np.matmul, a.numpy(), b.numpy(), out.numpy())
 
 
 @dataclass(frozen=True)
@@ -65,17 +54,11 @@ class Architecture:
 
     def split(self, flat: Tensor) -> tuple[Tensor, list[list[Tensor]]]:
         """Cut slices x size into views: the shared first matrix, and all the matrices of each network."""
-        blocks = iter(
-            zip(_cut(flat, [rows * columns for rows, columns in self.matrices]), self.matrices, strict=True)
-        )
-
-        def take(transposed: bool = False) -> Tensor:
-            block, size = next(blocks)
-            return block.unflatten(1, size[::-1]).mT if transposed else block.unflatten(1, size)
-
-        first = take()
+        blocks = _cut(flat, [rows * columns for rows, columns in self.matrices])
+        matrices = (block.unflatten(1, size) for block, size in zip(blocks, self.matrices, strict=True))
+        first = next(matrices)
         return first, [
-            [own, *(take() for _ in shape[1:]), take(self.outputs * shape[-1] > LARGE_OUTPUT)]
+            [own, *(next(matrices) for _ in shape)]
             for own, shape in zip(_cut(first, self.units(0)), self.shapes, strict=True)
         ]
 
@@ -103,21 +86,29 @@ class Architecture:
 class Pass:
     """Buffers for one batch size, and the calls that fill them.
 
-    `forward` turns `x` into `output` (slices x networks x batch x outputs). `backward` expects the loss's
-    gradient in `output`, and writes that of the weights.
+    `forward` turns the loaded inputs into `output` (slices x networks x outputs x batch), and `compare` takes
+    the targets from that. `backward` expects the loss's gradient in `output`, and writes that of the weights.
     """
 
-    def __init__(self, architecture: Architecture, weights: Tensor, gradients: Tensor, batch: int) -> None:
-        slices, shapes = len(weights), architecture.shapes
-        self.x = weights.new_empty(slices, batch, architecture.inputs + 1)
-        self.y = weights.new_empty(slices, 1, batch, architecture.outputs)
-        self.output = weights.new_empty(slices, len(shapes), batch, architecture.outputs)
+    def __init__(
+        self, architecture: Architecture, weights: Tensor, gradients: Tensor, x: Minibatch, y: Minibatch
+    ) -> None:
+        self._x, self._y = x, y
+        shapes, batch = architecture.shapes, x.by_row.shape[1]
+        self.output = weights.new_empty(len(weights), len(shapes), architecture.outputs, batch)
+        self.compare: list[Call] = [
+            partial(output.sub_, targets[:, None]) for targets, output in y.beside(y.by_column, self.output)
+        ]
         first, matrices = architecture.split(weights)
         first_gradient, matrix_gradients = architecture.split(gradients)
         levels = [_Level(architecture, depth, weights, batch) for depth in range(max(map(len, shapes)))]
 
-        self.forward = [product(first, self.x.mT, levels[0].all_sums)]
-        self.backward = [product(levels[0].all_errors, self.x, first_gradient)]
+        self.forward: list[Call] = []
+        self.backward: list[Call] = []
+        for inputs, matrix, sums in x.beside(x.by_column, first, levels[0].all_sums):
+            self.forward += product(matrix, inputs, sums)
+        for inputs, errors, gradient in x.beside(x.by_row, levels[0].all_errors, first_gradient):
+            self.backward += product(errors, inputs, gradient)
         for depth, level in enumerate(levels):
             self.forward.append(level.activate)
             backward = []
@@ -125,16 +116,18 @@ class Pass:
                 if depth >= len(shape):
                     continue
                 if depth == len(shape) - 1:
-                    sums = errors = self.output[:, network].mT
+                    sums = errors = self.output[:, network]
                 else:
                     sums, errors = levels[depth + 1].sums[network], levels[depth + 1].errors[network]
                 matrix, values = matrices[network][depth + 1], level.values[network]
-                self.forward.append(_oriented_product(matrix, values, sums))
-                backward += [
-                    _oriented_product(errors, values.mT, matrix_gradients[network][depth + 1]),
-                    product(matrix[:, :, :-1].mT, errors, level.errors[network][:, :-1]),
-                ]
+                self.forward += product(matrix, values, sums)
+                backward += product(errors, values.mT, matrix_gradients[network][depth + 1])
+                backward += product(matrix[:, :, :-1].mT, errors, level.errors[network][:, :-1])
             self.backward = [*backward, level.differentiate, *self.backward]
+
+    def load(self, x_rows: RowNumbers, y_rows: RowNumbers) -> None:
+        self._x.load(x_rows)
+        self._y.load(y_rows)
 
 
 class _Level:
@@ -153,12 +146,6 @@ class _Level:
         )
         self.sums, self.values = _cut(self.all_sums, units), _cut(all_values, units)
         self.errors = _cut(self.all_errors, units)
-
-
-def _oriented_product(a: Tensor, b: Tensor, out: Tensor) -> Call:
-    """Make a product whose result may be transposed. BLAS writes rows, so it then takes the transposes."""
-    transposed = out.stride(-1) != 1
-    return product(b.mT, a.mT, out.mT) if transposed else product(a, b, out)
 
 
 def _cut(tensor: Tensor, sizes: list[int]) -> tuple[Tensor, ...]:

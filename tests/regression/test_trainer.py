@@ -6,7 +6,7 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch.nn import functional
 
-from cognival.regression import network, trainer
+from cognival.regression import network, products, trainer
 from cognival.regression.activations import ACTIVATIONS
 from cognival.regression.trainer import Lesson, Recipe, Stack, in_stacks
 
@@ -106,7 +106,7 @@ def test_gradients_equal_autograd(activation):
 
 
 def test_the_product_that_gpus_use_trains_the_same(monkeypatch):
-    monkeypatch.setattr(network, "product", lambda a, b, out: partial(torch.bmm, a, b, out=out))
+    monkeypatch.setattr(network, "product", lambda a, b, out: [partial(torch.bmm, a, b, out=out)])
     assert_trains_like_autograd("relu", outputs=3, batch=16)
 
 
@@ -129,6 +129,45 @@ def test_a_stacked_network_equals_the_same_one_alone_bit_for_bit(activation, out
     lessons, recipe = [lesson(outputs, number) for number in range(5)], Recipe(SHAPES, activation, 13)
     for data, stacked in zip(lessons, in_stacks(lessons, recipe, train_and_predict), strict=True):
         np.testing.assert_array_equal(stacked, train_and_predict(Stack([data], recipe))[0])
+
+
+@pytest.mark.parametrize("small_kernels", [True, False])
+@pytest.mark.parametrize(("inputs", "outputs"), [(50, 1), (50, 130), (300, 3)])
+def test_slices_that_share_their_rows_equal_each_alone_bit_for_bit(
+    monkeypatch, inputs, outputs, small_kernels
+):
+    monkeypatch.setattr(products, "_has_small_kernels", lambda: small_kernels)
+    generator = np.random.default_rng(0)
+    xs, ys = (list(generator.normal(size=(3, 400, width))) for width in (inputs, outputs))
+    orders = [generator.permutation(400) for _ in range(2)]
+    choices = [(0, 0, 0), (0, 1, 0), (0, 2, 0), (0, 2, 1), (1, 2, 1), (2, 2, 1), (0, 0, 0)]
+    lessons = [
+        Lesson(xs[x], ys[y], orders[rows][:183], orders[rows][183:], (1, number))
+        for number, (x, y, rows) in enumerate(choices)
+    ]
+    recipe = Recipe(((26,), (30,), (5,)), "relu", 128)
+    stack = Stack(lessons, recipe)
+    assert [selection.runs for selection in stack._train] == [(3, 1, 1, 1, 1), (1, 1, 1, 3, 1)]
+    for data, stacked in zip(lessons, train_and_predict(stack), strict=True):
+        np.testing.assert_array_equal(stacked, train_and_predict(Stack([data], recipe))[0])
+
+
+@pytest.mark.parametrize("slices_of_b", [1, 3])
+@pytest.mark.parametrize(
+    ("rows", "length", "columns", "turned", "calls"),
+    [(202, 301, 128, False, 2), (48, 301, 128, False, 1), (130, 128, 27, True, 2), (40, 769, 128, False, 1)],
+)
+def test_a_product_in_bands_equals_the_whole(monkeypatch, rows, length, columns, turned, calls, slices_of_b):
+    monkeypatch.setattr(products, "_has_small_kernels", lambda: True)
+    generator = torch.Generator().manual_seed(0)
+    a = torch.randn(3, rows, length, generator=generator)
+    b = torch.randn(slices_of_b, length, columns, generator=generator)
+    out = torch.full((3, rows, columns), torch.nan)
+    made = products.product(a, b.mT.contiguous().mT if turned else b, out)
+    for call in made:
+        call()
+    assert len(made) == calls
+    np.testing.assert_allclose(out, a.double() @ b.double(), atol=2e-4)
 
 
 def test_a_network_beside_other_shapes_equals_it_alone():
