@@ -1,5 +1,3 @@
-from functools import partial
-
 import numpy as np
 import pytest
 import torch
@@ -9,6 +7,7 @@ from torch.nn import functional
 from cognival.regression import network, products, trainer
 from cognival.regression.activations import ACTIVATIONS
 from cognival.regression.trainer import Lesson, Recipe, Stack, in_stacks
+from tests.fake_gpu import FakeGpu, on_gpu
 
 SHAPES = ((7,), (5, 3), (4, 6, 1))
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -105,9 +104,22 @@ def test_gradients_equal_autograd(activation):
             np.testing.assert_allclose(ours[0, : len(layer)] * mean_factor, layer.grad, atol=1e-6)
 
 
-def test_the_product_that_gpus_use_trains_the_same(monkeypatch):
-    monkeypatch.setattr(network, "product", lambda a, b, out: [partial(torch.bmm, a, b, out=out)])
-    assert_trains_like_autograd("relu", outputs=3, batch=16)
+class GpuThatSaysSo(FakeGpu):
+    def __torch_function__(self, function, types, arguments=(), named=None):
+        if getattr(function, "__self__", None) is torch._C.TensorBase.is_cuda:
+            return on_gpu(arguments[0])
+        return super().__torch_function__(function, types, arguments, named)
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_the_calls_that_gpus_make_train_the_same(monkeypatch, outputs):
+    monkeypatch.setattr(trainer._Step, "_on_gpu", lambda step: trainer._call_all(step._calls))
+    lessons = [lesson(outputs)] * 2 + [lesson(outputs, 1)]
+    expected = train_and_predict(Stack(lessons, Recipe(SHAPES, "relu", 16)))
+    with GpuThatSaysSo() as gpu:
+        stack = Stack(lessons, Recipe(SHAPES, "relu", 16, "cuda"))
+        np.testing.assert_allclose(train_and_predict(stack.part([2, 1, 0])), expected[::-1], atol=1e-5)
+    assert gpu.calls["bmm"]
 
 
 @needs_gpu
