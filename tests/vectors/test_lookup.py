@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -44,3 +47,14 @@ def test_rows_keep_their_order_and_an_unknown_word_gets_no_zeros():
     assert vectors.values.dtype == np.float32
     np.testing.assert_array_equal(vectors.values, [[[3, 4], [np.nan] * 2, [1, 2], [3, 4], [1, 2]]])
     assert embedding.embed(Stimuli([]), Request()).values.shape == (1, 0, 2)
+
+
+def test_a_look_up_does_not_import_pandas():
+    script = """
+import sys, numpy as np
+from cognival.io.numerals import as_strings
+from cognival.models.static.lookup import Vocabulary
+vocabulary = Vocabulary(as_strings("catÆreold".encode(), np.array([0, 3, 7, 10]), np.array([1, 1, 0])))
+print(vocabulary.rows(["ære", "old", "Cat,"], exact=False).tolist(), "pandas" in sys.modules)"""
+    output = subprocess.check_output([sys.executable, "-X", "utf8", "-c", script], text=True)
+    assert output == "[1, -1, 0] False\n"

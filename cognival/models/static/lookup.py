@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cognival.core.stimuli import strip_punctuation
+from cognival.io.numerals import as_numpy, as_strings
 
 APOSTROPHES = "’‘ʼ"
 _STRAIGHTEN = str.maketrans(dict.fromkeys(APOSTROPHES, "'"))
@@ -59,16 +60,20 @@ def plain_spelling(word: str) -> str:
 
 def _fold(words: pa.Array) -> pa.Array:
     """Remove the differences of case, apostrophes and normal form."""
-    special = pc.invert(pc.fill_null(pc.string_is_ascii(words), True))
+    special = pc.and_not_kleene(words.is_valid(), pc.string_is_ascii(words))
     folded = [plain_spelling(word).lower() for word in words.filter(special).to_pylist()]
     return pc.replace_with_mask(pc.ascii_lower(words), special, _strings(folded))
 
 
 def _strings(words: Sequence[str]) -> pa.Array:
-    return pa.array(words, pa.large_string())
+    """Make an Arrow array. `pa.array` and `fill_null` would import pandas, which nothing else here needs."""
+    encoded = [word.encode() for word in words]
+    return as_strings(b"".join(encoded), np.cumsum([0, *map(len, encoded)], dtype=np.int64))
 
 
 def _first_rows(vocabulary: pa.Array, wanted: pa.Array) -> np.ndarray:
     hits = pc.indices_nonzero(pc.is_in(vocabulary, value_set=wanted))
-    rows = hits.take(pc.index_in(wanted, value_set=vocabulary.take(hits))).cast(pa.int64())
-    return np.array(rows.fill_null(NOT_FOUND))
+    found = hits.take(pc.index_in(wanted, value_set=vocabulary.take(hits)))
+    rows = np.full(len(wanted), NOT_FOUND)
+    rows[as_numpy(found.is_valid())] = as_numpy(found.drop_null())
+    return rows
