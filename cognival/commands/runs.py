@@ -73,6 +73,10 @@ def evaluate(
     holds only the latest call's experiments, and all its runs.
     """
     options = _with_gpus(context, options)
+    if options.get("protocol") == "paper" and not {"device", "n_gpus", "scheduler"} & options.keys():
+        from cognival.regression.runner import start_early
+
+        start_early(options.get("processes", options.get("cpu_count")))
     results = cognival.evaluate(
         embeddings, cognitive_sources, configuration=configuration, home=context.home, **options
     )

@@ -1,5 +1,7 @@
 """Running jobs in local worker processes, one thread each."""
 
+from __future__ import annotations
+
 import atexit
 import os
 import signal
@@ -10,6 +12,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from itertools import cycle, islice
 from multiprocessing import resource_tracker
+from typing import TYPE_CHECKING
 
 import loky
 import psutil
@@ -20,13 +23,17 @@ from cognival.core.errors import CognivalError
 from cognival.models.language.hardware import Hardware
 from cognival.regression import worker
 from cognival.regression.fits import Arrays
-from cognival.regression.jobs import Job
 
-Finished = Generator[tuple[Job, Sequence[worker.Outcome]], None, None]
+if TYPE_CHECKING:  # It imports SciPy, which `start_early` must not wait for.
+    from cognival.regression.jobs import Job
+
+Finished = Generator[tuple["Job", Sequence[worker.Outcome]], None, None]
 
 ATTEMPTS = 3
 IDLE_SECONDS = 120
 """Workers wait this long for the next run, which then need not import torch again."""
+EARLY_WORKERS = 3
+"""No more start before the jobs are known, since there may turn out to be none."""
 WORKER_BYTES = 2**28
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
@@ -92,6 +99,15 @@ _idle_lock = threading.Lock()
 def stop_idle_workers() -> None:
     while _idle:
         _idle.pop().stop()
+
+
+def start_early(processes: int | None) -> None:
+    """Start workers on the cores that reading the files leaves free, and let them import torch meanwhile."""
+    cores = loky.cpu_count()
+    for _ in range(min(processes or cores, cores - 1, EARLY_WORKERS) - len(_idle)):
+        with _interrupts_held():
+            _idle.append(process := _Worker(""))
+            process.executor.submit(worker.import_networks)
 
 
 def cpu_slots(processes: int | None) -> list[str]:

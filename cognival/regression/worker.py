@@ -7,7 +7,8 @@ import signal
 import threading
 import time
 from collections.abc import Sequence
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import psutil
@@ -17,9 +18,9 @@ from cognival.core.arrays import halve_gpu_batches
 from cognival.core.errors import CognivalError
 from cognival.core.scores import Record
 from cognival.regression.fits import Arrays, Fit, compute
-from cognival.regression.gain_checks import GainCheck, check_gains
-from cognival.regression.jobs import Work
-from cognival.regression.voxelwise import compute_batch
+
+if TYPE_CHECKING:
+    from cognival.regression.jobs import Work
 
 Outcome = Record | str
 """A fit's record, or why it failed."""
@@ -43,7 +44,11 @@ def start(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def execute(work: Sequence[Work], arrays: Arrays) -> list[Outcome]:
+def import_networks() -> None:
+    import_module("cognival.regression.trainer")
+
+
+def execute(work: Sequence["Work"], arrays: Arrays) -> list[Outcome]:
     """Compute one job on one thread, since BLAS rounds differently with each number of threads."""
     on_gpu = work[0].device == "cuda"
     if on_gpu or (isinstance(work[0], Fit) and work[0].settings.layers):
@@ -54,6 +59,8 @@ def execute(work: Sequence[Work], arrays: Arrays) -> list[Outcome]:
         torch.set_flush_denormal(True)
         if on_gpu and not torch.cuda.device_count():
             raise CognivalError("this worker has no CUDA GPU")
+    if not (isinstance(work[0], Fit) and work[0].settings.protocol == "paper"):
+        import_module("scipy.linalg")  # The limit holds only for a BLAS that is loaded already.
     threadpool_limits(1)
     with np.errstate(all="ignore"):
         return _isolate_failures(work, arrays)
@@ -62,9 +69,14 @@ def execute(work: Sequence[Work], arrays: Arrays) -> list[Outcome]:
 def _isolate_failures(work: Sequence[Any], arrays: Arrays) -> list[Outcome]:
     """Compute the pieces together or, if that fails, each alone. A full GPU tries smaller batches."""
     try:
-        if isinstance(work[0], GainCheck):
+        # These two need SciPy, whose import the paper protocol does not wait for.
+        if not isinstance(work[0], Fit):
+            from cognival.regression.gain_checks import check_gains
+
             return list(check_gains(work, arrays))
         if work[0].settings.voxelwise:
+            from cognival.regression.voxelwise import compute_batch
+
             return [compute_batch(fit, arrays) for fit in work]
         overflow = "the errors are not finite; the values are too large for this protocol"
         return [

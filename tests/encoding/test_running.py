@@ -19,7 +19,8 @@ from msgspec import structs
 
 import cognival
 from cognival.core.scores import Record
-from cognival.regression import jobs, worker
+from cognival.home.inputs import Inputs
+from cognival.regression import jobs, runner, worker
 from cognival.regression.fits import Fit
 from cognival.regression.settings import Settings
 
@@ -62,6 +63,22 @@ def test_workers_and_company_change_no_number(make_study, protocol):
     assert numbers(alone) != numbers(
         cognival.evaluate(study.vectors, table, cognitive_features="TRT", seed=1, **options)
     )
+
+
+def test_a_worker_that_starts_before_the_files_are_read_takes_a_job(cli, study, tmp_path, monkeypatch):
+    events, read, submit = [], Inputs.add_sources, runner._Worker.submit
+    runner.stop_idle_workers()
+    monkeypatch.setattr(runner.loky, "cpu_count", lambda: 2)
+    monkeypatch.setattr(Inputs, "add_sources", lambda *given: events.append([*runner._idle]) or read(*given))
+    monkeypatch.setattr(runner._Worker, "submit", lambda *given: events.append(given[0]) or submit(*given))
+    assert cli(f"evaluate {study.write(tmp_path)} protocol=paper epochs=1 baselines=False").status == 0
+    waiting, first, *_ = events
+    assert waiting == [first]
+
+
+def test_the_paper_protocol_s_workers_import_no_scipy():
+    code = "import sys, cognival.regression.runner, cognival.regression.paper; print('scipy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 
 def test_a_fit_made_fold_by_fold_is_the_same(study, monkeypatch):
@@ -156,6 +173,7 @@ def test_an_error_in_one_fit_spares_its_job(monkeypatch):
         return [Record({"error": np.zeros(1)}, {"fit": fit.name}) for fit in fits]
 
     monkeypatch.setattr(worker, "compute", compute)
+    monkeypatch.setattr(worker, "Fit", SimpleNamespace)
     settings = SimpleNamespace(voxelwise=False)
     fits = [SimpleNamespace(name=name, settings=settings) for name in ("first", "bad", "last")]
     first, failed, last = worker._isolate_failures(fits, {})
