@@ -16,7 +16,9 @@ FLOPS = 1.5e11
 SECONDS_PER_STEP = 1e-5
 TYPICAL_STOP = 12
 SHORTEST_JOB, LONGEST_JOB = 0.1, 10.0
-JOBS_AHEAD = 2
+JOBS_AHEAD = {"calibrated": 2, "paper": 4 / 3}
+"""A worker's share of what is left is cut into so many jobs. Nothing stops early in the paper protocol, so
+its estimates are good enough for longer jobs."""
 JOB_BYTES = 2**29
 CHECKED_CELLS = 2**23
 LONG_FIT_SECONDS = 0.5
@@ -109,8 +111,9 @@ def _fit_jobs(fits: Iterable[Fit], arrays: Arrays, workers: int) -> list[Job]:
     left = sum(part.seconds for queue in queues for part in queue)
     jobs: list[Job] = []
     for queue in queues:
+        ahead = JOBS_AHEAD[cast(Fit, queue[0].work[0]).settings.protocol]
         while queue:
-            budget = min(max(left / (workers * JOBS_AHEAD), SHORTEST_JOB), LONGEST_JOB)
+            budget = min(max(left / (workers * ahead), SHORTEST_JOB), LONGEST_JOB)
             job, *rest = _split(cast(list[Fit], queue.popleft().work), arrays, budget)
             queue.extendleft(reversed(rest))
             while (
