@@ -33,19 +33,19 @@ class Workload:
     dimension: int
     files: str | None
     """A pattern under the CogniVal folder. None is a planted signal of the shape of ZuCo's EEG."""
-    baselines: int = 1
+    baselines: int = 10
     feature: str | None = None
     method: str = "paper"
 
 
 WORKLOADS = {
-    "speech": Workload("Paper, 50 inputs, EEG Natural Speech", 5, 50, "eeg/naturalspeech*", baselines=10),
-    "demo": Workload("Paper, 50 inputs, 4,384 x 105", 8, 50, None, baselines=10),
-    "geco": Workload("Paper, 50 inputs, GECO, 7 features", 25, 50, "eye-tracking/geco*", 3),
-    "gaze": Workload("Paper, 300 inputs, one GECO feature", 4, 300, "eye-tracking/geco*", 4, "WORD_SKIP"),
+    "speech": Workload("Paper, 50 inputs, EEG Natural Speech", 8, 50, "eeg/naturalspeech*"),
+    "demo": Workload("Paper, 50 inputs, 4,384 x 105", 8, 50, None),
+    "geco": Workload("Paper, 50 inputs, GECO, 7 features", 25, 50, "eye-tracking/geco*"),
+    "gaze": Workload("Paper, 300 inputs, one GECO feature", 4, 300, "eye-tracking/geco*", 10, "WORD_SKIP"),
     "wide": Workload("Paper, 768 inputs, 4,384 x 105", 2.5, 768, None),
     "mitchell": Workload("Paper, 300 inputs, Mitchell, 9 x 1,000 voxels", 2.5, 300, "fmri/nouns/*/*", 2),
-    "ridge": Workload("Ridge alone, 768 inputs, every source", 3, 768, "**/*.txt*", method="ridge"),
+    "ridge": Workload("Ridge alone, 768 inputs, every source", 3, 768, "**/*.txt*", 1, method="ridge"),
 }
 
 
@@ -75,7 +75,7 @@ def training_flops(home):
     return total
 
 
-def compare(workload, baselines, folder, peak, with_peer):
+def compare(workload, baselines, folder, peak, with_peer, with_calibrated):
     vectors, files = write_inputs(workload, folder)
     origin = files[0] if len(files) == 1 else SOURCES if workload.method == "ridge" else files[0].parent
     command = [COGNIVAL, "evaluate", f"embeddings={vectors}", f"cognitive-sources={origin}", "format=json"]
@@ -111,6 +111,7 @@ def compare(workload, baselines, folder, peak, with_peer):
     if is_paper:
         flops = training_flops(folder / "home") / ours.seconds / 1e9
         speed = f"{flops:.0f} ({flops / peak:.0%})"
+    if is_paper and with_calibrated:
         calibrated = f"{measure(command, folder / 'calibrated').seconds / ours.seconds:.2f}"
     each = f"{ours.cpu_seconds / len(mses) / (baselines + 1):.2f}"
     cells = [
@@ -131,6 +132,7 @@ def main():
     parser.add_argument("workloads", nargs="*", help=f"from {', '.join(WORKLOADS)}; all by default")
     parser.add_argument("--baselines", type=int, help="for both sides of every workload")
     parser.add_argument("--no-peer", action="store_true")
+    parser.add_argument("--no-calibrated", action="store_true", help="do not time the default protocol too")
     arguments = parser.parse_args()
     cores = loky.cpu_count()
     peak = cores * float(measure([sys.executable, "-c", PEAK], environment=ONE_THREAD).out)
@@ -143,7 +145,8 @@ def main():
     for name in arguments.workloads or WORKLOADS:
         with tempfile.TemporaryDirectory() as folder:
             baselines = arguments.baselines or WORKLOADS[name].baselines
-            agreed.append(compare(WORKLOADS[name], baselines, Path(folder), peak, not arguments.no_peer))
+            others = not arguments.no_peer, not arguments.no_calibrated
+            agreed.append(compare(WORKLOADS[name], baselines, Path(folder), peak, *others))
     return int(not all(agreed))
 
 
