@@ -52,4 +52,5 @@ def band_rows(length: int, columns: int, along_rows: bool = False) -> int:
 
 @cache
 def _has_small_kernels() -> bool:
-    return any(library.get("architecture") in SMALL_KERNEL_PROCESSORS for library in threadpool_info())
+    kernels = {each.get("architecture") for each in threadpool_info() if each["user_api"] == "blas"}
+    return bool(kernels) and kernels <= SMALL_KERNEL_PROCESSORS
