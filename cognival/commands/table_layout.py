@@ -4,13 +4,13 @@ It pads by hand: rich takes seconds over a thousand rows, and would shorten numb
 """
 
 import textwrap
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import takewhile, zip_longest
+from itertools import repeat, takewhile, zip_longest
 from typing import Any, NamedTuple
 
-from cognival.report.cells import format_cell, printable
+from cognival.report.cells import printable_cells
 
 GAP = "  "
 NAMES = ("modality", "embedding", "source")
@@ -32,12 +32,15 @@ class ShownColumn:
     @classmethod
     def of(cls, name: str, rows: Sequence[Mapping[str, Any]]) -> "ShownColumn":
         values = [row.get(name) for row in rows]
-        is_numeric = any(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
-        return cls(name, name, [printable(format_cell(name, value)) for value in values], is_numeric)
+        is_numeric = any(
+            issubclass(kind, int | float) and kind is not bool for kind in set(map(type, values))
+        )
+        return cls(name, name, printable_cells(name, values), is_numeric)
 
     @cached_property
     def width(self) -> int:
-        return self.room or max(map(_cell_width, {self.title, *self.cells}))
+        texts = [self.title, *self.cells]
+        return self.room or max(map(len if _are_ascii(texts) else _cell_width, texts))
 
     @cached_property
     def least_width(self) -> int:
@@ -47,11 +50,18 @@ class ShownColumn:
         words = {word for cell in {self.title, *self.cells} for word in cell.split()}
         return max(NARROWEST_PROSE, *map(_cell_width, words))
 
-    def lines(self, text: str) -> list[str]:
-        """Write one cell, padded to the column's width."""
-        parts = wrapped(text, self.room) if self.room else [text]
-        padded = ((part, " " * (self.width - _cell_width(part))) for part in parts)
-        return [gap + part if self.is_numeric else part + gap for part, gap in padded]
+    def padded(self, texts: Sequence[str]) -> Iterator[str]:
+        """Pad lines of text to the column's width."""
+        widths = (
+            repeat(self.width)
+            if _are_ascii(texts)
+            else (self.width - _cell_width(text) + len(text) for text in texts)
+        )
+        return map(str.rjust if self.is_numeric else str.ljust, texts, widths)
+
+    def lines(self, text: str) -> Iterator[str]:
+        """Write one cell, wrapped and padded to the column's width."""
+        return self.padded(wrapped(text, self.room) if self.room else [text])
 
 
 class FittedTable(NamedTuple):
@@ -107,6 +117,11 @@ def wrapped(text: str, width: int, indent: str = "") -> list[str]:
     return [line.replace("\0", "") for line in lines]
 
 
+def _are_ascii(texts: Sequence[str]) -> bool:
+    """Say whether each character of these texts takes one cell of the screen, for certain."""
+    return all(map(str.isascii, texts))
+
+
 def _cell_width(text: str) -> int:
     if text.isascii():
         return len(text)
@@ -150,18 +165,24 @@ def _narrowed(columns: Sequence[ShownColumn], screen: int) -> list[ShownColumn]:
 
 def _lines(columns: Sequence[ShownColumn], headings: Sequence[ShownColumn], screen: int = 0) -> Iterator[str]:
     """Write the titles and the rows, with a heading wherever the values of `headings` change."""
-    indent, blanks, latest = GAP if headings else "", [" " * column.width for column in columns], ""
+    indent, latest = GAP if headings else "", ""
+
+    def line(parts: Iterable[str]) -> str:
+        return (indent + GAP.join(parts)).rstrip()
 
     def row(cells: Sequence[str]) -> Iterator[str]:
         for parts in zip_longest(*(column.lines(cell) for column, cell in zip(columns, cells, strict=True))):
-            yield (indent + GAP.join(p or blank for p, blank in zip(parts, blanks, strict=True))).rstrip()
+            yield line(part or " " * column.width for part, column in zip(parts, columns, strict=True))
 
     yield from row([column.title for column in columns])
     yield indent + GAP.join("-" * column.width for column in columns)
-    for place, cells in enumerate(zip(*(column.cells for column in columns), strict=True)):
+    # Where nothing wraps, padding whole columns is many times faster than padding cell by cell.
+    wraps = any(column.room for column in columns)
+    body = zip(*(column.cells if wraps else column.padded(column.cells) for column in columns), strict=True)
+    for place, cells in enumerate(body):
         if (heading := ", ".join(column.cells[place] for column in headings)) != latest:
             yield from wrapped(latest := heading, screen)
-        yield from row(cells)
+        yield from row(cells) if wraps else [line(cells)]
 
 
 def _blocks(columns: Sequence[ShownColumn], screen: int) -> list[str]:

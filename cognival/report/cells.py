@@ -1,12 +1,14 @@
 """How a value is written in a table, wherever the table is shown."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
+PRECISION = 3
 ANY_SCALE = ("observed", "predicted", "value", "low", "high", "value_low", "value_high")
 """Columns whose values may be in volts or in milliseconds."""
 
 
-def format_cell(column: str, value: Any, precision: int = 3) -> str:
+def format_cell(column: str, value: Any, precision: int = PRECISION) -> str:
     """Write a score with `precision` decimals, and an error or p-value with as many significant digits."""
     if value is None:
         return "-"
@@ -14,17 +16,30 @@ def format_cell(column: str, value: Any, precision: int = 3) -> str:
         return "yes" if value else "no"
     if isinstance(value, list | tuple):
         return ", ".join(f"[{format_cell(column, v)}]" if isinstance(v, list) else str(v) for v in value)
-    if not isinstance(value, float):
-        return str(value)
+    return _float_format(column, precision)(value) if isinstance(value, float) else str(value)
+
+
+def printable_cells(column: str, values: Iterable[Any]) -> list[str]:
+    """Write a column's values for a terminal. The format of its floats is chosen once."""
+    write = _float_format(column, PRECISION)
+    return [
+        write(value) if isinstance(value, float) else printable(format_cell(column, value))
+        for value in values
+    ]
+
+
+def _float_format(column: str, precision: int) -> Callable[[float], str]:
+    """Choose how a column's floats are written."""
+    significant = f"{{:.{max(precision, 1)}g}}".format
     if column == "coverage":
-        return f"{value:.1%}"
+        return "{:.1%}".format
     if column.endswith(("p_value", "p_adjusted")):
-        return "<1e-290" if value < 1e-290 else f"{value:.{max(precision, 1)}g}"
+        return lambda value: "<1e-290" if value < 1e-290 else significant(value)
     if "mse" in column or "error" in column or "alpha" in column or column in ANY_SCALE:
-        return f"{value:.{max(precision, 1)}g}"
+        return significant
     if column == "perplexity":
-        return f"{value:,.1f}" if value < 1e9 else f"{value:.3g}"
-    return f"{value:z.{precision + column.startswith('delta_ll')}f}"
+        return lambda value: f"{value:,.1f}" if value < 1e9 else f"{value:.3g}"
+    return f"{{:z.{precision + column.startswith('delta_ll')}f}}".format
 
 
 def cut(text: str, longest: int) -> str:

@@ -64,7 +64,9 @@ LEVELS = {"words": _words, "outputs": output_columns}
 
 def frame_rows(frame: pd.DataFrame) -> list[dict[str, Any]]:
     """Turn a table into plain rows, with None for what is missing."""
-    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+    columns = (column.to_numpy(object, na_value=None).tolist() for _, column in frame.items())
+    names = list(frame)
+    return [dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True)]
 
 
 def write_frame(frame: pd.DataFrame, path: Path) -> None:

@@ -154,3 +154,13 @@ def test_a_fitted_table_is_narrow_enough_and_names_what_it_leaves_out(rows, widt
     for column in columns:
         assert column.name in left_out or words >= set(" ".join(column.cells).split())
     assert len(whole(columns)) == len(rows) + 2
+
+
+def test_columns_are_padded_by_the_room_that_their_cells_take():
+    rows = [{"word": "日本語", "p_value": 0.0, "n": 7}, {"word": "a\tb", "p_value": 0.012345, "n": None}]
+    assert whole([ShownColumn.of(name, rows) for name in rows[0]]) == [
+        "word    p_value  n",
+        "------  -------  -",
+        "日本語  <1e-290  7",
+        "a\\tb     0.0123  -",
+    ]
