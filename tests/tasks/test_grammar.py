@@ -167,6 +167,14 @@ def test_a_tie_earns_half_and_a_masked_model_judges_only_pairs(tiny_model, tmp_p
             cognival.task("minimal-pairs", items=tmp_path / "ties.csv", model=other)
 
 
+@pytest.mark.parametrize(
+    ("task", "data"), [("minimal-pairs", "items"), ("syntaxgym", "suites"), ("garden-paths", "items")]
+)
+def test_word_vectors_are_refused_before_the_data_is_looked_for(task, data, tmp_path):
+    with pytest.raises(UnsuitedModel, match="no probability"):
+        cognival.task(task, model="lexical", **{data: tmp_path / "absent"})
+
+
 def test_a_model_in_memory_scores_as_its_folder(tiny_model, studies, tmp_path):
     pair = [
         loader.from_pretrained(tiny_model("gpt2"))

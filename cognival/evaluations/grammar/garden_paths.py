@@ -44,7 +44,7 @@ class GardenPaths(SentenceTask):
         float, Help("Turns nats into milliseconds. The default is GPT-2's rate in SAP.", minimum=0)
     ] = MS_PER_NAT
 
-    def score(self, models: Sequence[Model]) -> list[Scores]:
+    def score_sentences(self, models: Sequence[Model]) -> list[Scores]:
         data = self.workspace.data(self.items, self.name)
         study = read_study(data.path, self.human)
         # Another program may have saved people's effects with fewer digits.

@@ -51,7 +51,7 @@ class MinimalPairs(SentenceTask):
     ] = None
     start_token: StartToken = True
 
-    def score(self, models: Sequence[Model]) -> list[Scores]:
+    def score_sentences(self, models: Sequence[Model]) -> list[Scores]:
         sets = self.workspace.all_data(["blimp"] if self.items is None else self.items, self.name)
         paradigms = read_paradigms([data.path for data in sets], self.columns, self.first)
         people = self._people(paradigms)

@@ -1,6 +1,7 @@
 """This module holds what the tasks of grammar share: their models, their files and their output."""
 
 import unicodedata
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +12,12 @@ from cognival.core.errors import CognivalError, UnsuitedModel
 from cognival.core.files import csv_text
 from cognival.core.names import file_stem
 from cognival.core.parameters import Help, Parameter
+from cognival.core.scores import Scores
 from cognival.evaluations.base import Benchmark
 from cognival.evaluations.outputs import write_files
 from cognival.evaluations.workspace import Data
 from cognival.models.base import Model
+from cognival.models.language.model import LanguageModel
 from cognival.models.language.predictors import ModelEmbedding
 from cognival.models.language.sentences import Sentence, region_surprisals, sentence_method
 
@@ -43,6 +46,15 @@ class SentenceTask(Benchmark):
         None
     )
 
+    def score(self, models: Sequence[Model]) -> list[Scores]:
+        for model in models:  # Word vectors are refused before any data is fetched or read.
+            language_model_of(model)
+        return self.score_sentences(models)
+
+    @abstractmethod
+    def score_sentences(self, models: Sequence[Model]) -> list[Scores]:
+        """Read the task's data, and score these language models on it."""
+
     def read(
         self,
         model: Model,
@@ -53,11 +65,7 @@ class SentenceTask(Benchmark):
         masked_too: bool = False,
     ) -> Surprisals:
         """Have a model read the sentences, or refuse one whose kind cannot."""
-        if not isinstance(model, ModelEmbedding):
-            raise UnsuitedModel(
-                f"{model.name} gives sentences no probability. Give model=hf:NAME or hf:FOLDER."
-            )
-        opened = model.language_model
+        opened = language_model_of(model)
         method = sentence_method(opened)
         is_causal = method.scoring == "log-probability"
         if not (is_causal or masked_too):
@@ -75,6 +83,13 @@ class SentenceTask(Benchmark):
         """Write a model's per-item scores, if a folder was named for them."""
         if self.output:
             write_files(self.output, {f"{file_stem(model.name)}.{self.name}.csv": csv_text(rows).encode()})
+
+
+def language_model_of(model: Model) -> LanguageModel:
+    """Return the language model behind a model, and refuse one that has none."""
+    if not isinstance(model, ModelEmbedding):
+        raise UnsuitedModel(f"{model.name} gives sentences no probability. Give model=hf:NAME or hf:FOLDER.")
+    return model.language_model
 
 
 def words_of(text: str) -> list[str]:

@@ -36,7 +36,7 @@ class SyntaxGym(SentenceTask):
     ] = None
     start_token: StartToken = True
 
-    def score(self, models: Sequence[Model]) -> list[Scores]:
+    def score_sentences(self, models: Sequence[Model]) -> list[Scores]:
         sets = self.workspace.all_data(["syntaxgym"] if self.suites is None else self.suites, self.name)
         suites = read_suites([data.path for data in sets])
         apart = [suite.name for suite in suites if suite.name in UNPUBLISHED]
