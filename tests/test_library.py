@@ -1,5 +1,6 @@
 """The library and the commands are one path, so each operation gives the same through both."""
 
+import gc
 import json
 import shutil
 from dataclasses import dataclass
@@ -246,3 +247,21 @@ def test_a_report_names_local_models_without_their_folders(tmp_path, tiny_model)
     texts = [path.read_text() for path in (page, *page.parent.rglob("*.svg"))]
     assert not any("private place" in text or str(tmp_path) in text for text in texts)
     assert "hf:early/model" in texts[0] and "hf:late/model" in texts[0]
+
+
+@pytest.mark.parametrize(("own", "during"), [(700, 200_000), (0, 0), (10**6, 10**6)])
+def test_a_call_collects_garbage_rarely_and_gives_the_programs_setting_back(own, during):
+    class Failing(cognival.Model):
+        name = "failing"
+
+        def represent(self, stimuli):
+            raise cognival.CognivalError(f"threshold {gc.get_threshold()[0]}.")
+
+    before = gc.get_threshold()
+    gc.set_threshold(own)
+    try:
+        with pytest.raises(cognival.CognivalError, match=rf"threshold {during}\."):
+            cognival.evaluate(Failing(), "lab.csv", modality="eeg")
+        assert gc.get_threshold() == (own, *before[1:])
+    finally:
+        gc.set_threshold(*before)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cognival.core.errors import CognivalError
+from cognival.core.garbage import rare_collections
 from cognival.core.options import ExtractOptions, ForExtract, SourceOptions, VectorOptions
 from cognival.core.parameters import checked_options, pick
 from cognival.home.directory import Home
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+@rare_collections()
 @takes_data
 def extract(
     embeddings: Any,

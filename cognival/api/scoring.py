@@ -9,6 +9,7 @@ import msgspec
 from cognival.api.results import Results
 from cognival.core import progress
 from cognival.core.errors import CognivalError
+from cognival.core.garbage import rare_collections
 from cognival.core.names import MAX_NAME
 from cognival.core.options import (
     ConfigOptions,
@@ -48,6 +49,7 @@ TASKS = "tasks"
 RSA_ENDING = ".rsa"
 
 
+@rare_collections()
 @takes_data
 def load_model(
     reference: Any, *, tokenizer: Any = None, home: Home | None = None, **options: ForLoading
@@ -63,6 +65,7 @@ def load_model(
     return inputs.model(names[0])
 
 
+@rare_collections()
 @takes_data
 def evaluate(
     embeddings: Any,
@@ -112,6 +115,7 @@ def evaluate(
     return results
 
 
+@rare_collections()
 @takes_data
 def run(configuration: str, *, home: Home | None = None, **options: ForRun) -> Results:
     """Run the experiments of a stored configuration. The options are those of the `run` command."""
@@ -124,6 +128,7 @@ def run(configuration: str, *, home: Home | None = None, **options: ForRun) -> R
     return _encode(inputs, configuration, config, pick(given, RunOptions))
 
 
+@rare_collections()
 def rsa(configuration: str, *, home: Home | None = None, **options: ForRsa) -> Results:
     """Test the representational similarity of a configuration's embeddings and joint sources.
 
@@ -149,6 +154,7 @@ def rsa(configuration: str, *, home: Home | None = None, **options: ForRsa) -> R
     return results
 
 
+@rare_collections()
 @takes_data
 def task(
     name: str | type[Benchmark],

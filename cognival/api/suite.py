@@ -12,6 +12,7 @@ from cognival.api.scoring import noted_scores
 from cognival.core import progress
 from cognival.core.errors import CognivalError, UnsuitedModel
 from cognival.core.files import digest
+from cognival.core.garbage import rare_collections
 from cognival.core.options import (
     DEFAULT_SUITE,
     ConfigOptions,
@@ -47,6 +48,7 @@ BENCHMARK = "benchmark"
 """The configuration of a `benchmark` when none is named or open."""
 
 
+@rare_collections()
 @takes_data
 def benchmark(
     models: Any, *, configuration: str | None = None, home: Home | None = None, **options: ForBenchmark

@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from cognival.core.arrays import halve_gpu_batches
 from cognival.core.errors import CognivalError
+from cognival.core.garbage import OBJECTS_BETWEEN_COLLECTIONS
 from cognival.core.scores import Record
 from cognival.regression.fits import Arrays, Fit, compute
 
@@ -30,7 +31,7 @@ def start(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end with it even if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Collecting garbage while torch is imported, and taking torch apart at the end, would cost a second.
-    gc.set_threshold(200_000)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(os._exit, 0)
 
     def watch() -> None:

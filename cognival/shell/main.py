@@ -5,10 +5,12 @@ import gc
 import signal
 from collections.abc import Sequence
 
+from cognival.core.garbage import OBJECTS_BETWEEN_COLLECTIONS
+
 
 def program() -> int:
     """Run `main` as a process of its own."""
-    gc.set_threshold(200_000)  # Frequent garbage collection slows imports by a quarter.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
         return main()
