@@ -66,6 +66,15 @@ def cpu_seconds(command, home):
     return min(times)
 
 
+def keywords(parameters):
+    """Turn a command's `name=value` parameters into the library's keywords."""
+    pairs = (each.replace("cognitive-sources=", "sources=").split("=", 1) for each in parameters)
+    return {
+        name.replace("-", "_"): value[1:-1].split(",") if value.startswith("[") else value
+        for name, value in pairs
+    }
+
+
 def print_row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 

@@ -42,6 +42,7 @@ from cognival.models.controls import Lexical, Shuffled
 from cognival.models.language.hardware import Hardware
 from cognival.models.language.predictors import ModelEmbedding, Surprisal, derive
 from cognival.models.language.sentences import sentence_method
+from cognival.regression import cluster
 from cognival.results.summaries import revision_in, summarised
 
 BENCHMARK = "benchmark"
@@ -62,6 +63,8 @@ def benchmark(
     suite = load_suite(given.get("suite", DEFAULT_SUITE), given.get("only"))
     configuration = configuration or last_opened(home) or BENCHMARK
     config_path(home, configuration)  # A bad name is refused before the work.
+    if "scheduler" in given:  # A wrong address would otherwise fail each benchmark of human data in turn.
+        cluster.check(given["scheduler"])
     slots = [slot_of(home, entry) for entry in suite.entries]
     inputs = Inputs(home, tokenizer=given.get("tokenizer"), hardware=Hardware.of(given))
     if not (names := inputs.add_models(models, pick(given, VectorOptions))):

@@ -31,6 +31,12 @@ def connect(address: str) -> Iterator[Any]:
         yield client
 
 
+def check(address: str) -> None:
+    """Refuse an address at which no scheduler answers."""
+    with connect(address):
+        pass
+
+
 def cluster_threads(client: Any) -> int:
     threads = sum(client.nthreads().values())
     if not threads:

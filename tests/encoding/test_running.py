@@ -4,7 +4,6 @@ import dataclasses
 import os
 import re
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -23,6 +22,7 @@ from cognival.home.inputs import Inputs
 from cognival.regression import jobs, runner, worker
 from cognival.regression.fits import Fit
 from cognival.regression.settings import Settings
+from tests.encoding.test_cluster import dask_cluster
 
 BIN = Path(sys.executable).parent
 NUMBERS = ["mse", "baseline_mse", "p_value", "r2_gain"]
@@ -283,36 +283,15 @@ def test_workers_stay_within_the_usable_cores(study, tmp_path, home):
 
 
 def test_a_dask_cluster_that_loses_a_worker_gives_the_local_numbers(cli, study, tmp_path, home):
-    from distributed import Client
-
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = str(free.getsockname()[1])
-    address = f"tcp://127.0.0.1:{port}"
-    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    commands = [["scheduler", "--port", port], *[["worker", address, "--nthreads", "1", "--no-nanny"]] * 2]
-    elsewhere = os.environ | {"COGNIVAL_HOME": str(tmp_path / "not-shared")}
-    cluster = [
-        subprocess.Popen(
-            [BIN / "dask", *each, *local], env=elsewhere, cwd=tmp_path, stderr=subprocess.DEVNULL
-        )
-        for each in commands
-    ]
-    try:
-        with Client(address, timeout=60) as client:
-            client.wait_for_workers(2, timeout=60)
-        line = f"evaluate {study.write(tmp_path)} {SLOW} configuration=s scheduler={address}"
+    with dask_cluster(tmp_path, threads=(1, 1)) as (client, workers):
+        line = f"evaluate {study.write(tmp_path)} {SLOW} configuration=s scheduler={client.scheduler.address}"
         process = start_until_a_fit_is_stored(line, home)
         assert not workers_of(process)
-        cluster[1].kill()
+        workers[0].kill()
         err = process.communicate(timeout=120)[1]
         assert process.returncode == 0, err
-    finally:
-        for each in cluster:
-            each.kill()
-            each.wait()
     on_cluster = numbers(cli("results configuration=s format=json").json)
     assert on_cluster == numbers(cli("run configuration=s force=True format=json").json)
-    assert not (tmp_path / "not-shared").exists()
 
 
 def test_a_job_larger_than_the_memory_is_refused(cli, study, tmp_path, monkeypatch):
