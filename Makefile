@@ -33,7 +33,7 @@ bench: .venv/installed-dev
 	$(BENCH) benchmarks.latency
 
 bench-all: bench
-	for name in growth voxels inference import_vectors import_sources readers extraction surprisal report tasks model_tasks; do \
+	for name in released interfaces growth voxels inference import_vectors import_sources readers extraction surprisal report tasks model_tasks; do \
 		$(BENCH) benchmarks.$$name || exit; \
 	done
 

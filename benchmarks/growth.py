@@ -1,4 +1,4 @@
-"""Ten times the words, outputs, embeddings or stored runs; the most words; and a sweep of layers."""
+"""Ten times the words, outputs, embeddings or stored runs; and the most words."""
 
 import argparse
 import shutil
@@ -16,9 +16,6 @@ from cognival.home.directory import Home
 BASE = {"words": 2_000, "inputs": 100, "outputs": 30, "embeddings": 2}
 LARGEST = {"words": 50_000, "inputs": 1_024, "outputs": 1}
 RUNS = (30, 300, 3_000)
-UCL_MEASURES = (
-    "ELAN,LAN,N400,EPNP,P600,PNP,RTfirstfix,RTfirstpass,RTrightbound,RTgopast,self_paced_reading_time"
-)
 
 
 def evaluate_made_up(words, inputs, outputs, embeddings=1):
@@ -74,18 +71,8 @@ def runs():
             print_row(f"{count:,}", *(f"{cpu_seconds([COGNIVAL, *each], folder):.2f}" for each in commands))
 
 
-def sweep():
-    command = [COGNIVAL, "evaluate", "embeddings=hf:openai-community/gpt2", "layer=all", "modality=eeg"]
-    command += [f"cognitive-sources={SHARED / 'ucl-devarda/all_measures.csv'}", f"features=[{UCL_MEASURES}]"]
-    command += ["joint=False", "word-column=word", "text-column=sentence", "position-column=context_length"]
-    with tempfile.TemporaryDirectory() as home:
-        measured = measure(command, home)
-    print_header("Sweep", "Seconds; limit 300", "Peak GB")
-    print_row("GPT-2, 13 layers x 11 UCL measures", f"{measured.seconds:.0f}", f"{measured.gigabytes:.1f}")
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (tenfold, runs, largest, sweep)}
+    parts = {part.__name__: part for part in (tenfold, runs, largest)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"from {', '.join(parts)}; all by default")
     for name in parser.parse_args().parts or parts:

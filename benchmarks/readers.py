@@ -17,9 +17,9 @@ SENTENCE, DIMENSIONS, SKIPPED = 20, 50, 0.3
 COLUMNS = ["participant-column=reader", "group-column=sentence", "position-column=position"]
 
 
-def write_study(folder, words, readers):
+def write_study(folder, words, readers, seed=0):
     """Write vectors, and reading times that depend on them. A skipped word has no row."""
-    generator = np.random.default_rng(0)
+    generator = np.random.default_rng(seed)
     types = ["".join(generator.choice(list("aeioubdklmnst"), 4 + place % 6)) for place in range(words // 2)]
     types = list(dict.fromkeys(types))
     vectors = pd.DataFrame(generator.normal(size=(len(types), DIMENSIONS)), types)

@@ -10,7 +10,7 @@ import argparse
 import os
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -47,15 +47,20 @@ def stored_score(name: str, **parameters: object) -> float:
     return cognival.task(name, **parameters)[0]["score"]
 
 
+def write_pairs(folder: Path, vocabulary: Sequence[str], count: int, seed: int = 0) -> Path:
+    generator = np.random.default_rng(seed)
+    words = generator.choice(vocabulary, (count, 2))
+    ratings = generator.uniform(0, 10, count).round(2)
+    path = folder / "pairs.txt"
+    path.write_text("".join(f"{a}\t{b}\t{r}\n" for (a, b), r in zip(words, ratings, strict=True)), "utf-8")
+    return path
+
+
 def similarity(folder: Path, data: Path, count: int) -> None:
     from gensim.models import KeyedVectors
 
     keyed = KeyedVectors.load_word2vec_format(data / GLOVE, no_header=True)
-    generator = np.random.default_rng(0)
-    words = generator.choice([word for word in keyed.index_to_key if word.isalpha()], (count, 2))
-    ratings = generator.uniform(0, 10, count).round(2)
-    path = folder / "pairs.txt"
-    path.write_text("".join(f"{a}\t{b}\t{r}\n" for (a, b), r in zip(words, ratings, strict=True)), "utf-8")
+    path = write_pairs(folder, [word for word in keyed.index_to_key if word.isalpha()], count)
     name = cognival.task("similarity", pairs=path, embeddings=data / GLOVE)[0]["embedding"]
     race(
         f"similarity, {count:,} pairs",
@@ -66,14 +71,20 @@ def similarity(folder: Path, data: Path, count: int) -> None:
     )
 
 
-def responses(folder: Path, data: Path, count: int) -> None:
-    generator, options = np.random.default_rng(0), [f"image{n}" for n in range(1, 5)]
+def write_responses(folder: Path, count: int, seed: int = 0) -> list[str]:
+    """Write human.csv and model.npy, and return the columns of the options."""
+    generator, options = np.random.default_rng(seed), [f"image{n}" for n in range(1, 5)]
     scores, trials = generator.normal(size=(count, 4)), np.repeat(np.arange(count), 8)
     human = pd.DataFrame(
         softmax(scores[trials] + generator.normal(size=(len(trials), 4)), 1), columns=options
     )
     human.assign(trial=trials + 1, age_bin=np.tile(range(8), count)).to_csv(folder / "human.csv", index=False)
     np.save(folder / "model.npy", scores)
+    return options
+
+
+def responses(folder: Path, data: Path, count: int) -> None:
+    options = write_responses(folder, count)
 
     def with_scipy() -> float:
         table = pd.read_csv(folder / "human.csv")

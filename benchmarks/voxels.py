@@ -88,9 +88,9 @@ def against_himalaya(volumes, inputs, voxels, peer_folds, device="cpu"):
     return best
 
 
-def write_scan(folder, volumes, inputs, voxels):
+def write_scan(folder, volumes, inputs, voxels, seed=2):
     """Write an array of volumes, its events and a vector for each word. Returns `evaluate`'s parameters."""
-    generator = np.random.default_rng(2)
+    generator = np.random.default_rng(seed)
     events = spoken(generator, volumes * TR)
     vectors = mixed(generator, len(events), inputs // DELAYS)
     binned = np.zeros((volumes + 2, vectors.shape[1]), np.float32)
@@ -105,12 +105,12 @@ def write_scan(folder, volumes, inputs, voxels):
     return [f"embeddings=rows:{folder}/vectors.npy", *reading]
 
 
-def write_table(folder, words, inputs, voxels):
+def write_table(folder, words, inputs, voxels, seed=3):
     """Write a table of words x voxels and a vector for each word. Returns `evaluate`'s parameters."""
     import pyarrow as pa
     from pyarrow import csv
 
-    generator = np.random.default_rng(3)
+    generator = np.random.default_rng(seed)
     vectors = mixed(generator, words, inputs)
     values = voxels_of(generator, vectors, voxels).astype(float).round(4)
     frame = pd.DataFrame(values, columns=[f"v{number}" for number in range(voxels)])
