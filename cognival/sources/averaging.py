@@ -88,11 +88,11 @@ def mean_source(participants: list[Source]) -> Source:
         sums[at] += np.nan_to_num(values)
         counts[at] += ~np.isnan(values)
     means = sums / np.where(counts, counts, np.nan)
+    sensors = {name: at for one in participants for name, at in (one.sensors or {}).items()}
     return replace(
         mean,
         columns=columns,
-        sensors=first.sensors
-        and {name: at for one in participants for name, at in (one.sensors or {}).items()},
+        sensors=sensors if first.are_epochs else None,
         words=replace(first.words, words=[source.words.words[row] for source, row in rows], context=context),
         values=np.ascontiguousarray(means[:, : len(columns)]),
         items=list(place),

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import mne
 import numpy as np
 import pandas as pd
@@ -164,6 +166,13 @@ def test_participants_need_the_same_times(read, tmp_path):
     with pytest.raises(CognivalError, match=r"differ in their times.*window="):
         read()
     assert mean_source(read(window=[0, 0.1])).values.shape == (40, 3)
+
+
+def test_the_mean_has_the_sensor_places_that_the_first_participant_lacks(read):
+    (source,) = read(table_of(make_epochs()), modality="eeg")
+    places = {"Cz": (0.0, 0.0)}
+    assert mean_source([replace(source, sensors={}), replace(source, sensors=places)]).sensors == places
+    assert mean_source([replace(source, sensors=None)] * 2).sensors is None
 
 
 @pytest.mark.parametrize("ending", ["-epo.fif", ".csv"])
