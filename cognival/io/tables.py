@@ -38,6 +38,8 @@ MAX_CELLS = 500_000_000
 LARGE_FILE = 2**19
 """Bytes. A smaller file is read as text just as quickly."""
 UNNAMED = "unnamed column "
+INDEX_STARTS = (UNNAMED, "Unnamed: ", "__index_level_")
+"""How the name of a column starts that was the unnamed index of a data frame."""
 BLANKS = " \t\n\f\r\xa0\x1a"
 
 

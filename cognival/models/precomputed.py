@@ -20,7 +20,7 @@ from cognival.core.source import Source
 from cognival.core.stimuli import Stimuli
 from cognival.io.contents import is_counter
 from cognival.io.downloads import file_sha256
-from cognival.io.tables import UNNAMED, Table, TextColumn, read_table
+from cognival.io.tables import INDEX_STARTS, Table, TextColumn, read_table
 from cognival.models.base import FEW_PREDICTORS, Model, Request, Vectors, layer_numbers
 from cognival.models.row_matching import Matched, match_in_order, match_table
 from cognival.models.static.columns import find_dimensions
@@ -162,7 +162,7 @@ def _predictor_columns(table: Table, matched: Matched, source: Source) -> tuple[
     """Read the numeric columns of a table that are predictors, as rows x columns, and say which they are."""
     columns = {}
     for name in table.columns:
-        if name not in matched.key_columns and not name.startswith((UNNAMED, "Unnamed: ", "__index_level_")):
+        if name not in matched.key_columns and not name.startswith(INDEX_STARTS):
             with suppress(TextColumn):
                 columns[name] = table.numbers(name)
     names = [name for name, values in columns.items() if not np.isnan(values).all()]

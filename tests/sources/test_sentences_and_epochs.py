@@ -207,6 +207,13 @@ def test_other_tables_of_epochs_give_the_same(read, form, names):
     assert source.values == pytest.approx(epochs.get_data().reshape(40, -1), abs=1e-6)
 
 
+def test_the_index_that_pandas_saves_in_parquet_is_no_channel(tmp_path):
+    path, table = tmp_path / "a.parquet", table_of(make_epochs()).reset_index(drop=True)
+    table.set_axis(np.random.default_rng(0).permutation(len(table))).to_parquet(path)
+    (source,) = sources_from_files("x", [identify(path, str(path), None)], {"modality": "eeg"})
+    assert {column.partition("@")[0] for column in source.columns} == {"Cz", "Pz", "C3"}
+
+
 def test_times_that_contradict_their_name_are_refused(read):
     with pytest.raises(CognivalError, match="its unit is unclear"):
         read(table_of(make_epochs()).rename(columns={"time": "time_ms"}))

@@ -10,7 +10,7 @@ from cognival.core.errors import CognivalError, listed
 from cognival.core.options import NONE, SourceOptions
 from cognival.core.progress import remark
 from cognival.io.contents import combined, number_distinct
-from cognival.io.tables import UNNAMED, Table, TextColumn
+from cognival.io.tables import INDEX_STARTS, Table, TextColumn
 from cognival.sources.columns import holds_text, participant_hint
 from cognival.sources.missing import screened
 from cognival.sources.recordings.fif import CHANNEL_TYPES
@@ -127,7 +127,7 @@ def _varying_columns(table: Table, taken: set[str], first_of_epoch: np.ndarray) 
     """Read the channels: the numbers that change within an epoch, but do not just count the rows."""
     columns = {}
     for name in table.columns:
-        if name not in taken and not name.startswith((UNNAMED, "Unnamed: ")):
+        if name not in taken and not name.startswith(INDEX_STARTS):
             with suppress(TextColumn):
                 values = table.numbers(name)
                 counts = np.isin(np.diff(values), 1).mean() > 0.5
