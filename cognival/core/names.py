@@ -13,6 +13,7 @@ SHUFFLED, COLUMN, ROWS = "shuffled:", "column:", "rows:"
 MAX_NAME = 120
 NAME = re.compile(r"\w[\w.+@-]*")
 LONGEST_STEM = 60
+COMPRESSIONS = (".gz", ".bz2", ".xz")
 
 
 def is_name(name: str) -> bool:
@@ -39,6 +40,11 @@ def file_stem(name: str) -> str:
     """Name a file after a system. A long name keeps its end, where a folder's checkpoints differ."""
     safe = safe_name(name)
     return safe if len(safe) <= LONGEST_STEM else f"{digest(name)[:8]}_{safe[-50:]}"
+
+
+def plain_name(path: PurePath) -> str:
+    """Return a file's name without the ending of its compression."""
+    return path.stem if path.suffix.lower() in COMPRESSIONS else path.name
 
 
 def ascii_name(name: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cognival.core.errors import CognivalError, unknown_name
 from cognival.core.files import atomic_write
-from cognival.core.names import distinct_names
+from cognival.core.names import distinct_names, plain_name
 from cognival.core.records import ScoreStore
 from cognival.io.catalogue import catalogue
 from cognival.io.downloads import fetch, is_address
@@ -69,4 +69,4 @@ class Workspace:
 
 
 def _stem(path: Path) -> str:
-    return path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
+    return path.name if path.is_dir() else Path(plain_name(path)).stem

@@ -10,17 +10,19 @@ from typing import Any, TypeVar
 import msgspec
 
 from cognival.core.errors import CognivalError
+from cognival.core.names import plain_name
 from cognival.io.archives import open_file
 from cognival.io.text import decode
 
 MAX_BYTES = 2**30
+TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 
 T = TypeVar("T")
 
 
 def is_table(path: Path) -> bool:
     """Say whether data that may come as JSON or as a table is a table."""
-    return path.name.lower().removesuffix(".gz").endswith((".csv", ".tsv", ".txt", ".xlsx", ".parquet"))
+    return plain_name(path).lower().endswith(TABLE_ENDINGS)
 
 
 def load_json(path: Path) -> Any:

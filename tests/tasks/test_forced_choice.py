@@ -1,5 +1,8 @@
+import bz2
 import csv
+import gzip
 import json
+import lzma
 import shutil
 from contextlib import suppress
 from itertools import pairwise
@@ -16,6 +19,7 @@ from cognival.core.errors import CognivalError
 from cognival.evaluations.forced_choice import choosing
 from cognival.evaluations.forced_choice.items import read_items
 from cognival.evaluations.forced_choice.score_files import read_scores
+from cognival.evaluations.workspace import Workspace
 from cognival.models.language.answerer import Answerer
 
 VLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -75,6 +79,21 @@ def records(task, items, tmp_path):
         return row, [json.loads(line) for line in next(tmp_path.glob("out/*.jsonl")).read_text().splitlines()]
 
     return run
+
+
+@pytest.mark.parametrize(("ending", "packer"), [(".gz", gzip), (".bz2", bz2), (".xz", lzma)])
+@pytest.mark.parametrize("kind", [".json", ".csv"])
+def test_compressed_items_are_read_and_named_like_plain_ones(items, tmp_path, kind, ending, packer):
+    plain, packed = items.with_suffix(kind), tmp_path / "packed" / f"{items.stem}{kind}{ending}"
+    if kind == ".csv":
+        plain.write_text("filename,caption,negative_caption\nred.png,a red circle,a blue circle\n")
+    packed.parent.mkdir()
+    packed.write_bytes(packer.compress(plain.read_bytes()))
+    assert read_items(packed) == read_items(packed.parent) == read_items(plain)
+    assert (
+        Workspace(tmp_path, tmp_path, tmp_path, None, None).data(packed, "forced-choice").name
+        == "replace-att"
+    )
 
 
 def test_blind_scores_equal_the_stored_ones(shared, task, tmp_path):

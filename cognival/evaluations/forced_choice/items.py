@@ -9,7 +9,7 @@ import msgspec
 
 from cognival.core.errors import CognivalError
 from cognival.core.grouping import by_key
-from cognival.core.names import file_stem
+from cognival.core.names import file_stem, plain_name
 from cognival.core.parameters import Help
 from cognival.evaluations.workspace import Workspace
 from cognival.io.json_files import checked, is_table, json_bytes, load_json
@@ -95,7 +95,7 @@ def _files_in(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     files = sorted(file for file in path.iterdir() if not file.name.startswith((".", "~$")))
-    partitions = [file for file in files if file.name.lower().endswith((".json", ".json.gz"))]
+    partitions = [file for file in files if plain_name(file).lower().endswith(".json")]
     if not (chosen := partitions or list(filter(is_table, files))):
         raise CognivalError(f"{path} holds no .json file or table of items.")
     return chosen
@@ -107,7 +107,7 @@ def partition_name(name: str) -> str:
 
 
 def file_partition(path: Path) -> str:
-    return partition_name(Path(path.name.removesuffix(".gz")).stem)
+    return partition_name(Path(plain_name(path)).stem)
 
 
 def _from_json(path: Path) -> list[Item]:

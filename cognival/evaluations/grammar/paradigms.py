@@ -9,17 +9,16 @@ import numpy as np
 from cognival.core import progress
 from cognival.core.errors import CognivalError, listed
 from cognival.core.grouping import by_key
-from cognival.core.names import counted
-from cognival.evaluations.grammar.sentence_task import files_in, plain_name, words_of
+from cognival.core.names import counted, plain_name
+from cognival.evaluations.grammar.sentence_task import files_in, words_of
 from cognival.io.delimited import spelling
-from cognival.io.json_files import load_json_objects
+from cognival.io.json_files import TABLE_ENDINGS, load_json_objects
 from cognival.io.tables import read_table
 
 GOOD = ("sentence_good", "good_sentence", "good", "grammatical", "acceptable", "sen")
 BAD = ("sentence_bad", "bad_sentence", "bad", "ungrammatical", "unacceptable", "wrong_sen")
 PARADIGM = ("UID", "paradigm")
 JSON_ENDINGS = (".jsonl", ".ndjson", ".json")
-TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 AGREEMENT_FILE = "human_validation_summary.csv"
 BLIMP_SUMMARIES = (AGREEMENT_FILE, "models_summary.jsonl")
 

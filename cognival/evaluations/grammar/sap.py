@@ -9,7 +9,8 @@ import numpy as np
 
 from cognival.core import progress
 from cognival.core.errors import CognivalError, listed
-from cognival.evaluations.grammar.sentence_task import file_named, plain_name, words_of
+from cognival.core.names import plain_name
+from cognival.evaluations.grammar.sentence_task import file_named, words_of
 from cognival.io.archives import open_file
 from cognival.io.json_files import MAX_BYTES
 from cognival.io.tables import Table, frame_table, read_table

@@ -10,7 +10,7 @@ from typing import Annotated, Any, NamedTuple
 from cognival.core import progress
 from cognival.core.errors import CognivalError, UnsuitedModel
 from cognival.core.files import csv_text
-from cognival.core.names import file_stem
+from cognival.core.names import COMPRESSIONS, file_stem, plain_name
 from cognival.core.parameters import Help, Parameter
 from cognival.core.scores import Scores
 from cognival.evaluations.base import Benchmark
@@ -97,11 +97,6 @@ def words_of(text: str) -> list[str]:
     return unicodedata.normalize("NFC", text).split()
 
 
-def plain_name(path: Path) -> str:
-    """Return a file's name without the ending of its compression."""
-    return path.stem if path.suffix.lower() in (".gz", ".bz2", ".xz") else path.name
-
-
 def files_in(folder: Path, endings: tuple[str, ...]) -> list[Path]:
     """List a folder's files that have one of these endings, compressed or not, without hidden ones."""
     files = (
@@ -114,7 +109,7 @@ def files_in(folder: Path, endings: tuple[str, ...]) -> list[Path]:
 
 def file_named(folder: Path, *names: str) -> Path | None:
     """Find the first of these files that a folder has, compressed or not."""
-    paths = (folder / f"{name}{ending}" for name in names for ending in ("", ".gz"))
+    paths = (folder / f"{name}{ending}" for name in names for ending in ("", *COMPRESSIONS))
     return next((path for path in paths if path.is_file()), None)
 
 

@@ -10,9 +10,10 @@ import msgspec
 from cognival.core import progress
 from cognival.core.errors import CognivalError, listed
 from cognival.core.grouping import by_key
+from cognival.core.names import plain_name
 from cognival.evaluations.credit import numbered
 from cognival.evaluations.grammar.formulas import Formula, Region, parse_formula, regions_in
-from cognival.evaluations.grammar.sentence_task import files_in, plain_name, words_of
+from cognival.evaluations.grammar.sentence_task import files_in, words_of
 from cognival.io.json_files import checked, load_json
 from cognival.models.language.sentences import Sentence
 
