@@ -67,19 +67,17 @@ def open_file(
         yield stack.enter_context(_decompressed(packed, path, limit))
 
 
-def unpack(
-    path: Path, folder: Path, wanted: Callable[[str], object] = bool, *, limit: int = MAX_UNPACKED
-) -> list[Path]:
+def unpack(path: Path, folder: Path, wanted: Callable[[str], object] = bool) -> list[Path]:
     """Write an archive's wanted members under `folder`. No name leads outside it, and links are left out."""
     written = []
-    with _archive(path, limit) as files:
+    with _archive(path) as files:
         for name, (_, opener) in (files or {}).items():
             if not wanted(name):
                 continue
             written.append(folder / name)
             written[-1].parent.mkdir(parents=True, exist_ok=True)
             with _open_member(path, opener) as source, written[-1].open("wb") as target:
-                shutil.copyfileobj(_guarded(source, path, limit), target)
+                shutil.copyfileobj(_guarded(source, path, MAX_UNPACKED), target)
     return written
 
 

@@ -177,21 +177,14 @@ class Table:
         return decimal_marks(pa.concat_arrays(sample), self._separator)
 
 
-def read_table(
-    path: Path,
-    *,
-    member: str | None = None,
-    expect: Collection[str] = (),
-    header: bool = True,
-    origin: str = "",
-) -> Table:
+def read_table(path: Path, *, expect: Collection[str] = (), header: bool = True, origin: str = "") -> Table:
     """Read a table, which may be compressed or in an archive. Of a workbook, read the first sheet with data.
 
     A row with one of the column names in `expect` is taken for the header, whatever stands above it.
     Without a `header`, the columns are named "1", "2" and so on. `origin` replaces the path in messages.
     """
-    origin = origin or (f"{path}/{member}" if member else str(path))
-    data = _content(path, member)
+    origin = origin or str(path)
+    data = _content(path)
     if recognise(data) is not FileFormat.ZIP:
         return _single_table(data, origin, expect, header)
     book = Workbook(data, origin)
@@ -205,7 +198,7 @@ def read_tables(path: Path, expect: Collection[str], origin: str, sheets: Sequen
     """
     if table := _parsed_table(path, origin, expect):
         return [table]
-    data = _content(path, None)
+    data = _content(path)
     if recognise(data) is not FileFormat.ZIP:
         return [_single_table(data, origin, expect, header=True)]
     book = Workbook(data, origin)
@@ -226,8 +219,8 @@ def _parsed_table(path: Path, origin: str, expect: Collection[str]) -> Table | N
         return None
 
 
-def _content(path: Path, member: str | None) -> bytes:
-    with open_file(path, member, limit=MAX_BYTES) as file:
+def _content(path: Path) -> bytes:
+    with open_file(path, limit=MAX_BYTES) as file:
         # In large pieces: read() alone takes a few kilobytes at a time from a stream that cannot seek.
         return b"".join(iter(lambda: file.read(2**22), b""))
 

@@ -18,6 +18,7 @@ from cognival.results.wording import CORRECTIONS, contest_title, joined, metric_
 MOST_SCORES = 3
 """So many systems have their scores given. The others are only named."""
 MOST_NAMES = 4
+PRECISION = 3
 PAPER_CAVEAT = (
     "The paper protocol's test responds to the scale of the vectors, so even noise can pass it. "
     "An R² below 0 is worse than predicting the mean."
@@ -48,7 +49,7 @@ class Answer:
     __repr__ = __str__
 
 
-def answer(verdicts: Verdicts, precision: int = 3, board: Leaderboard | None = None) -> Answer:
+def answer(verdicts: Verdicts, precision: int = PRECISION, board: Leaderboard | None = None) -> Answer:
     """Say what beats the controls and by how much, what is ahead, and what cannot be told apart.
 
     `board` is the leaderboard of these verdicts, where the caller has it already.
@@ -56,13 +57,13 @@ def answer(verdicts: Verdicts, precision: int = 3, board: Leaderboard | None = N
     return _AnswerWriter(verdicts, board or leaderboard(verdicts), precision).answer()
 
 
-def comparison_answer(rows: Sequence[Comparison], criteria: Criteria, precision: int = 3) -> Answer:
+def comparison_answer(rows: Sequence[Comparison], criteria: Criteria) -> Answer:
     """Say what the rows of `compare` show: which of the two is ahead on average, and in how many tests."""
     points = []
     for mean in [row for row in rows if row.source == ALL] or rows:
         own = [row for row in rows if row.source != ALL and mean.modality in (ALL, row.modality)]
         own = [row for row in own if row.metric == mean.metric]
-        margin = f"{metric_name(mean.metric)} is {_margin(mean, precision)}"
+        margin = f"{metric_name(mean.metric)} is {_margin(mean, PRECISION)}"
         if mean.better:
             text = f"{mean.better} is ahead of {mean.b if mean.better == mean.a else mean.a}"
         else:
