@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from cognival.core.scores import Record
-from cognival.stats.estimates import ROUNDING, Estimate, linearise
+from cognival.stats.estimates import ROUNDING, Estimate, linearise, welch_freedom
 from cognival.stats.gain_pool import has_losses
 from cognival.stats.pooling import score_terms
 
@@ -75,10 +75,9 @@ def _added(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Add up independent rows, with Welch's degrees of freedom."""
     variances = np.square(weights)[:, None] * variances
-    total = variances.sum(0)
     with np.errstate(invalid="ignore"):
-        welch = 1 / ((variances / total) ** 2 / freedoms).sum(0)
-    return np.dot(weights, values), total, np.where(np.isnan(welch), freedoms.min(0), welch)
+        welch = welch_freedom(variances, freedoms)
+    return np.dot(weights, values), variances.sum(0), np.where(np.isnan(welch), freedoms.min(0), welch)
 
 
 def _columns(estimates: Sequence[Estimate]) -> np.ndarray:

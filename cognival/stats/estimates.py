@@ -66,8 +66,12 @@ def from_influence(value: float, *datasets: np.ndarray) -> Estimate:
     variances = np.array([influence @ influence for influence in datasets]) * counts / (counts - 1)
     if not variances.any():
         return Estimate(value, 0.0, float(counts.sum() - len(counts)))
-    welch = 1 / ((variances / variances.sum()) ** 2 / (counts - 1)).sum()
-    return Estimate(value, float(np.sqrt(variances.sum())), float(welch))
+    return Estimate(value, float(np.sqrt(variances.sum())), float(welch_freedom(variances, counts - 1)))
+
+
+def welch_freedom(variances: np.ndarray, freedoms: np.ndarray) -> np.ndarray:
+    """Return Welch's degrees of freedom for the sum of independent terms, which lie along the first axis."""
+    return 1 / ((variances / variances.sum(0)) ** 2 / freedoms).sum(0)
 
 
 def ratio_estimate(numerators: np.ndarray, denominators: np.ndarray, groups: np.ndarray) -> Estimate:

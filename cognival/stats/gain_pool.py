@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 from scipy.special import stdtrit
 
-from cognival.stats.estimates import CONFIDENCE, Estimate, linearise
+from cognival.stats.estimates import CONFIDENCE, Estimate, linearise, welch_freedom
 from cognival.stats.related import Related
 from cognival.stats.residuals import row_weights
 
@@ -77,8 +77,8 @@ class _Stratum:
         share = self.related.share
         if share > 0.9:
             return np.inf, 1
-        spread = max(self.related.quadratic_form(influence), influence @ influence) / (1 - share)
-        by_rows = REFITTING * spread, max(1 / share - 1, 1)
+        spread = self.related.sum_of_squares(influence) / (1 - share)
+        by_rows = REFITTING * spread, self.related.freedom
         sums = np.bincount(self.related.text_index, influence)
         if len(sums) < FEWEST_TEXTS:
             return by_rows
@@ -155,5 +155,4 @@ class GainPool:
         total = variances.sum()
         if not np.isfinite(total):
             return Estimate(value, np.inf, 1)
-        welch = 1 / ((variances / total) ** 2 / freedoms).sum()
-        return Estimate(value, float(np.sqrt(total)), float(welch))
+        return Estimate(value, float(np.sqrt(total)), float(welch_freedom(variances, freedoms)))

@@ -66,6 +66,10 @@ class Related:
         """Add up `values[i] * values[j]` over all related i and j, each row with itself included."""
         return float(values @ self.sums(values[:, None])[:, 0])
 
+    def sum_of_squares(self, influence: np.ndarray) -> float:
+        """Return the quadratic form of a score's influences, but no less than independent rows give."""
+        return max(self.quadratic_form(influence), influence @ influence)
+
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Add up, for each row, the rows of `values` that are related to it."""
         result = self.pairs @ values + self.pairs.T @ values
@@ -94,6 +98,11 @@ class Related:
     def share(self) -> float:
         """The share of all pairs of rows that are related."""
         return self.quadratic_form(np.ones(len(self))) / len(self) ** 2
+
+    @property
+    def freedom(self) -> float:
+        """The degrees of freedom of a variance that comes from `sum_of_squares`."""
+        return max(1 / self.share - 1, 1)
 
     @cached_property
     def type_index(self) -> np.ndarray:

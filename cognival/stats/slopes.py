@@ -32,11 +32,9 @@ def slopes(
             continue
         weights = own / (own @ own)
         influence = weights * residuals
-        variance = (
-            max(related.quadratic_form(influence), influence @ influence) * (rows - 1) / (rows - fitted)
-        )
+        variance = related.sum_of_squares(influence) * (rows - 1) / (rows - fitted)
         error = np.sqrt(variance / (1 - share)) if share < 0.9 else np.inf
-        estimates.append(Estimate(float(weights @ target), float(error), max(1 / share - 1, 1)))
+        estimates.append(Estimate(float(weights @ target), float(error), related.freedom))
     return estimates
 
 
