@@ -18,6 +18,7 @@ from typing import IO, Any
 
 from cognival.core.errors import CognivalError, listed, unknown_name
 from cognival.core.progress import Advance, bar
+from cognival.io.text import MAX_BYTES, decode
 
 MAX_UNPACKED = 64 * 2**30
 MAX_RATIO = 200
@@ -65,6 +66,12 @@ def open_file(
         advance = stack.enter_context(bar(progress, size)) if progress else None
         packed = _guarded(stack.enter_context(_open_member(path, opener)), path, limit, advance)
         yield stack.enter_context(_decompressed(packed, path, limit))
+
+
+def unpacked_text(path: Path, origin: str = "", limit: int = MAX_BYTES) -> str:
+    """Read a whole file, which may be compressed, as text. `origin` names it if it is no text."""
+    with open_file(path, limit=limit) as file:
+        return decode(file.read(), origin or path)
 
 
 def unpack(path: Path, folder: Path, wanted: Callable[[str], object] = bool) -> list[Path]:

@@ -11,8 +11,7 @@ import msgspec
 
 from cognival.core.errors import CognivalError
 from cognival.core.names import plain_name
-from cognival.io.archives import open_file
-from cognival.io.text import decode
+from cognival.io.archives import unpacked_text
 
 MAX_BYTES = 2**30
 TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
@@ -26,22 +25,17 @@ def is_table(path: Path) -> bool:
 
 
 def load_json(path: Path) -> Any:
-    return _parsed(_text(path), path)
+    return _parsed(unpacked_text(path, limit=MAX_BYTES), path)
 
 
 def load_json_objects(path: Path) -> list[dict[str, Any]]:
     """Read the objects of a file that has one on each line, or one list of them."""
-    text = _text(path)
+    text = unpacked_text(path, limit=MAX_BYTES)
     if text.lstrip().startswith("["):
         return checked(_parsed(text, path), list[dict[str, Any]], path)
     # Unlike splitlines, this leaves alone the separators that JSON allows inside a text.
     lines = ((f"{path}, line {number},", line) for number, line in enumerate(re.split("\r\n?|\n", text), 1))
     return [checked(_parsed(line, where), dict, where) for where, line in lines if line.strip()]
-
-
-def _text(path: Path) -> str:
-    with open_file(path, limit=MAX_BYTES) as file:
-        return decode(file.read(), path)
 
 
 def _parsed(text: str, where: object) -> Any:

@@ -17,8 +17,7 @@ from cognival.evaluations.forced_choice.items import Item, Items, NumSamples, re
 from cognival.evaluations.forced_choice.score_files import read_scores
 from cognival.evaluations.forced_choice.task import ForcedChoice
 from cognival.evaluations.outputs import write_files
-from cognival.io.archives import open_file
-from cognival.io.text import decode
+from cognival.io.archives import unpacked_text
 from cognival.models.base import Model
 from cognival.models.language.resuming import resumable
 
@@ -120,8 +119,7 @@ def read_taxonomy(given: list[str]) -> dict[str, str]:
     if len(given) == 1 and given[0] in TAXONOMIES:
         given = TAXONOMIES[given[0]]
     elif len(given) == 1:
-        with open_file(Path(given[0]).expanduser(), limit=MAX_BYTES) as file:
-            given = decode(file.read(), given[0]).splitlines()
+        given = unpacked_text(Path(given[0]).expanduser(), given[0], MAX_BYTES).splitlines()
     categories: dict[str, str] = {}
     for line in filter(None, (line.strip().lstrip("-*• ") for line in given)):
         name = line.partition(":")[0].strip()

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from cognival.core.errors import CognivalError, listed, unknown_name
 from cognival.core.extras import import_extra
-from cognival.io.archives import open_file
+from cognival.io.archives import unpacked_text
 from cognival.io.tables import Table, frame_table
-from cognival.io.text import MAX_BYTES, decode
 
 WORD_TIER = re.compile(r"(.*\W)?words?", re.I)
 TIME = re.compile(r"^([ \t]*(?:xmin|xmax|number) ?= ?)(-?\d+\.?\d*(?:e[-+]?\d+)?)(?=\s*$)", re.I | re.M)
@@ -18,8 +17,7 @@ def read_text_grid(path: Path, tier: str | None) -> Table:
     import pandas as pd
 
     parser = import_extra("praatio.utilities.textgrid_io", "fmri", f"Reading {path.name}")
-    with open_file(path, limit=MAX_BYTES) as file:
-        text = _with_plain_times(decode(file.read(), path), path)
+    text = _with_plain_times(unpacked_text(path), path)
     try:
         tiers = [
             (each["name"], [(float(entry[0]), float(entry[-2]), entry[-1]) for entry in each["entries"]])

@@ -9,9 +9,8 @@ import numpy as np
 from cognival.core.errors import CognivalError
 from cognival.core.names import counted
 from cognival.core.progress import remark
-from cognival.io.archives import open_file
+from cognival.io.archives import unpacked_text
 from cognival.io.tables import Table
-from cognival.io.text import MAX_BYTES, decode
 from cognival.sources.columns import holds_text, snake_case
 
 CLOCK = re.compile(r"(time|t|onset)(_?(s|sec|secs|seconds))?|seconds")
@@ -51,8 +50,7 @@ def empty_rows(table: Table, path: Path, header: bool) -> EmptyRows:
     if table.sheet or not len(above) + len(lines):
         # A sheet's table may start in any row.
         return EmptyRows(lines, above)
-    with open_file(path, limit=MAX_BYTES) as file:
-        text = decode(file.read(), table.origin).encode().splitlines()
+    text = unpacked_text(path, table.origin).encode().splitlines()
     lines = np.array([*(line for line in above if ONLY_VALUES.fullmatch(text[line - 1])), *lines], int)
     is_row = np.array([bool(re.fullmatch(rb' *[,;|\t"][,;|\s"]*', text[line - 1])) for line in lines], bool)
     return EmptyRows(lines[is_row], lines[~is_row])
