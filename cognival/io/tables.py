@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -124,6 +125,20 @@ class Table:
         cells = self._labels[column] if column in self._labels else self._column(column)
         codes, distinct = _encoded(cells[:limit])
         return np.array(list(map(str.strip, distinct.to_pylist())), object)[codes].tolist()
+
+    def optional_text(self, *names: str) -> list[str]:
+        """Read the first of these columns that exists as text. If none does, every cell is ''."""
+        return self.text(column) if (column := self.find(*names)) else [""] * len(self)
+
+    def filled_text(self, column: str, kept: np.ndarray | None = None, advice: str = "") -> list[str]:
+        """Read a column as text, in all rows or in those that a mask marks, and refuse an empty cell."""
+        cells = self.text(column)
+        if kept is not None and not kept.all():
+            cells = list(compress(cells, kept.tolist()))
+        if "" in cells:
+            row = cells.index("") if kept is None else np.flatnonzero(kept)[cells.index("")]
+            raise CognivalError(f"{self.where(row)}: {column} is empty.{advice}")
+        return cells
 
     def codes(self, column: str, rows: np.ndarray | None = None) -> np.ndarray:
         """Number a column's distinct cells from 0, in all rows or in these."""

@@ -119,7 +119,7 @@ def read_rows(
         words=words,
         participants=_identifiers(table, participant, kept) if participant else None,
         groups=groups,
-        texts=_composed(_filled(table, text, kept)) if text else None,
+        texts=_composed(table.filled_text(text, kept)) if text else None,
         positions=positions,
         measures=measures,
         spelt_words=_only(spelt, kept),
@@ -159,17 +159,9 @@ def _only(cells: list[str], kept: np.ndarray) -> list[str]:
     return cells if kept.all() else list(compress(cells, kept.tolist()))
 
 
-def _filled(table: Table, column: str, kept: np.ndarray, advice: str = "") -> list[str]:
-    cells = _only(table.text(column), kept)
-    if "" in cells:
-        row = np.flatnonzero(kept)[cells.index("")]
-        raise CognivalError(f"{table.where(row)}: {column} is empty.{advice}")
-    return cells
-
-
 def _identifiers(table: Table, column: str, kept: np.ndarray, advice: str = "") -> list[str]:
     """Read a column of identifiers. 3.0 is what pandas makes of 3 in a column with a gap."""
-    cells = _filled(table, column, kept, advice)
+    cells = table.filled_text(column, kept, advice)
     whole = {cell: cell[:-2] for cell in set(cells) if cell[:-2].isdecimal() and cell[-2:] in (".0", ",0")}
     return [whole.get(cell, cell) for cell in cells] if whole else cells
 

@@ -120,10 +120,6 @@ def _from_json(path: Path) -> list[Item]:
     ]
 
 
-def optional_text(table: Table, *names: str) -> list[str]:
-    return table.text(column) if (column := table.find(*names)) else [""] * len(table)
-
-
 def plain_ids(cells: list[str]) -> list[str]:
     """Undo the 12.0 that pandas may write for the id 12. A candidate's id has a `#` for that reason."""
     return [re.sub(r"^(\d+)[.,]0+$", r"\1", cell) for cell in cells]
@@ -144,10 +140,10 @@ def _from_table(path: Path) -> list[Item]:
     columns = [
         table.text(table.column("filename", "image")),
         table.text(table.column("caption", "orig_pos")),
-        optional_text(table, *negatives) if slots else table.text(table.column(*negatives)),
-        [question or CAPTION_QUESTION for question in optional_text(table, "question")],
+        table.optional_text(*negatives) if slots else table.text(table.column(*negatives)),
+        [question or CAPTION_QUESTION for question in table.optional_text("question")],
     ]
-    keys, partitions = plain_ids(optional_text(table, "id", "orig_ind")), optional_text(table, "partition")
+    keys, partitions = plain_ids(table.optional_text("id", "orig_ind")), table.optional_text("partition")
     items = []
     for row, fields in enumerate(zip(*columns, strict=True)):
         item = Item(

@@ -17,7 +17,6 @@ from cognival.evaluations.forced_choice.items import (
     Item,
     file_partition,
     numbered_columns,
-    optional_text,
     partition_name,
     plain_ids,
 )
@@ -39,7 +38,7 @@ def read_scores(path: Path, items: Sequence[Item]) -> GivenScores:
     table = read_table(path, expect=["score_pos", "scores_diff", "credit", "orig_ind"])
     partitions = {item.partition for item in items}
     usual = min(partitions) if len(partitions) == 1 else file_partition(path)
-    names = [partition_name(name) or usual for name in optional_text(table, "partition")]
+    names = [partition_name(name) or usual for name in table.optional_text("partition")]
     keys = plain_ids(table.text(table.column("id", "orig_ind")))
     found: dict[str, tuple[int, float, float]] = {}
     for suffix, (credits, differences) in _values(table).items():
@@ -59,7 +58,7 @@ def read_scores(path: Path, items: Sequence[Item]) -> GivenScores:
             )
     if others := sum(not math.isnan(credit) for _, credit, _ in found.values()) - len(items):
         progress.remark(f"{path.name}: {others:,} scores are for other items and were not used.")
-    systems = set(optional_text(table, "model"))
+    systems = set(table.optional_text("model"))
     _, credit, difference = np.array([found[item.label] for item in items]).T
     return GivenScores((len(systems) == 1 and systems.pop()) or path.stem, credit, difference)
 

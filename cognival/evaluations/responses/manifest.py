@@ -31,10 +31,7 @@ def read_manifest(path: Path) -> dict[str, dict[str, ManifestItem]]:
     needed = [
         table.text(table.column(name)) for name in ("task", "item_uid", "answer", "response_alternatives")
     ]
-    optional = [
-        table.text(column) if (column := table.find(name)) else [""] * len(table)
-        for name in ("prompt_phrase", "prompt_image", "full_prompt")
-    ]
+    optional = [table.optional_text(name) for name in ("prompt_phrase", "prompt_image", "full_prompt")]
     tasks: dict[str, dict[str, ManifestItem]] = {}
     for task, uid, answer, alternatives, *texts in zip(*needed, *optional, strict=True):
         others = [name for name in map(str.strip, alternatives.split(",")) if name not in ABSENT]

@@ -21,9 +21,9 @@ ROUNDED_SUM = 1.03
 def read_proportions(path: Path) -> Proportions:
     """Read people's proportions. A row is left out if it is empty, or a blank cell hides part of it."""
     table = read_table(path, expect=ITEM_COLUMNS)
-    items = filled_text(table, table.column(*ITEM_COLUMNS))
+    items = table.filled_text(table.column(*ITEM_COLUMNS))
     bin_column = table.find("ability_bin", "age_bin")
-    bins = filled_text(table, bin_column) if bin_column else [ONE_BIN] * len(table)
+    bins = table.filled_text(bin_column) if bin_column else [ONE_BIN] * len(table)
     if options := _option_columns(table):
         values = np.column_stack([table.numbers(option) for option in options])
     else:
@@ -111,13 +111,6 @@ def read_scores(path: Path) -> np.ndarray:
             "logits of yes and no, with two or more options."
         )
     return scores
-
-
-def filled_text(table: Table, column: str) -> list[str]:
-    cells = table.text(column)
-    if "" in cells:
-        raise CognivalError(f"{table.where(cells.index(''))}: {column} is empty.")
-    return cells
 
 
 def first_repeat(keys: Iterable[Hashable]) -> int | None:

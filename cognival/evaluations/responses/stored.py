@@ -13,7 +13,7 @@ from cognival.core.names import counted
 from cognival.core.progress import remark
 from cognival.evaluations.responses.choices import Answers
 from cognival.evaluations.responses.manifest import shown_order
-from cognival.evaluations.responses.readers import filled_text, read_scores
+from cognival.evaluations.responses.readers import read_scores
 from cognival.io.tables import read_table
 
 MAX_SCORE = 1e100
@@ -70,7 +70,7 @@ def read_stored(
         return StoredScores(path, scores)
     if len(table) != len(scores):
         raise CognivalError(f"{path} has {len(scores):,} rows, but {beside} has {len(table):,}.")
-    items = filled_text(table, table.column("item_uid"))
+    items = table.filled_text(table.column("item_uid"))
     labels = [label.upper() for label in table.text(table.column("correct_label"))]
     if answer_first or set(labels) == {"A"}:
         return StoredScores(path, scores, items)

@@ -12,7 +12,6 @@ from cognival.core.stimuli import word_type
 from cognival.evaluations.cosines import phrase_vectors
 from cognival.evaluations.pair_columns import ROWS_SAMPLED, is_numeric
 from cognival.evaluations.responses.choices import Answers, Proportions, Study
-from cognival.evaluations.responses.readers import filled_text
 from cognival.evaluations.responses.trials import Trials
 from cognival.evaluations.workspace import Data
 from cognival.io import contents
@@ -97,7 +96,7 @@ def association_study(
 def _shares(table: Table, groups: list[str] | None) -> dict[tuple[str, str], dict[str, float]]:
     """Work out, for each cue and group, the share of the group that gave each response."""
     named = table.column("cue"), table.column("response")
-    cues, responses = (_one_spelling(filled_text(table, column)) for column in named)
+    cues, responses = (_one_spelling(table.filled_text(column)) for column in named)
     sizes = {}
     if all(map(table.find, CHILDREN_ASKED)):
         sizes = {table.column(group): size for group, size in CHILDREN_ASKED.items()}
