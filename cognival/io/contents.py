@@ -25,6 +25,13 @@ def number_distinct(keys: Iterable[K]) -> tuple[np.ndarray, list[K]]:
     return np.fromiter(map(numbers.__getitem__, keys), int), list(numbers)
 
 
+def rows_by_key(keys: Iterable[K]) -> dict[K, np.ndarray]:
+    """List the rows of each distinct key, in the order in which the keys first appear."""
+    numbers, distinct = number_distinct(keys)
+    rows = np.split(numbers.argsort(kind="stable"), np.bincount(numbers).cumsum()[:-1])
+    return dict(zip(distinct, rows, strict=True))
+
+
 def numbered(cells: Iterable[Hashable]) -> np.ndarray:
     """Give each distinct cell a number, from 0 in the order of appearance."""
     return number_distinct(cells)[0]

@@ -5,18 +5,18 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, cast, get_args
+from typing import Any, cast
 
 import numpy as np
 
 from cognival.core.errors import CognivalError, listed
 from cognival.core.files import digest
-from cognival.core.options import NONE, Modality, SourceOptions
+from cognival.core.options import MODALITIES, NONE, SourceOptions
 from cognival.core.progress import remark
 from cognival.core.source import Source
 from cognival.core.stimuli import Placement, Stimuli
 from cognival.io.catalogue import catalogue
-from cognival.io.contents import number_distinct
+from cognival.io.contents import number_distinct, rows_by_key
 from cognival.io.delimited import spelling
 from cognival.io.tables import Table
 from cognival.sources import ModalityNeeded
@@ -106,7 +106,7 @@ def build_sources(
             )
         for rows in tables:
             refuse_codes(rows.origin, rows.measures, options)
-    if are_epochs := tables[0].sensors is not None:
+    if are_epochs := tables[0].are_epochs:
         check_times(tables)
         if len(inputs) > 1 and tables[0].participants is None:
             labels = people_of([one.about["origin"] for one in owners])
@@ -149,7 +149,7 @@ def _check_form(
         raise CognivalError(f"{wrong[0]}= is for a time series. If {table.origin} is one, add events=.")
     if "window" in options and not epoched:
         raise CognivalError(f"window= is for epochs, and {table.origin} has no columns `epoch` and `time`.")
-    if earlier and (earlier[0].sensors is None) != (epoched is None):
+    if earlier and earlier[0].are_epochs != (epoched is not None):
         raise CognivalError(f"Only one of {earlier[0].origin} and {table.origin} holds epochs.")
 
 
@@ -264,7 +264,7 @@ def _with_defaults(table: Table, given: SourceOptions, epoched: Epoched | None) 
         options["participant_column"] = NONE
     if "modality" not in options:
         raise ModalityNeeded(
-            f"{table.origin}: modality= is needed, to say what was measured: {', '.join(get_args(Modality))}."
+            f"{table.origin}: modality= is needed, to say what was measured: {', '.join(MODALITIES)}."
         )
     return cast(SourceOptions, options)
 
@@ -307,12 +307,10 @@ def _rows_by_participant(rows: TableRows, owner: str | None) -> Iterator[tuple[s
     """Split a table's rows by participant. Without such a column, all are the `owner`'s."""
     if rows.participants is None:
         return iter([(owner, np.arange(len(rows.words)))])
-    numbers, labels = number_distinct(rows.participants)
-    if len(labels) > MAX_PARTICIPANTS:
+    by_label = rows_by_key(rows.participants)
+    if len(by_label) > MAX_PARTICIPANTS:
         raise CognivalError(f"{rows.origin} has more than the limit of {MAX_PARTICIPANTS:,} participants.")
-    return zip(
-        labels, np.split(numbers.argsort(kind="stable"), np.bincount(numbers).cumsum()[:-1]), strict=True
-    )
+    return iter(by_label.items())
 
 
 def _averaged(
@@ -323,7 +321,7 @@ def _averaged(
     In running text, a word without a value stays: it comes before another, whose predictors may need it.
     """
     measures = [part.rows.measures for part in parts]
-    if parts[0].rows.sensors is None and any(set(one.features) != set(features) for one in measures):
+    if not parts[0].rows.are_epochs and any(set(one.features) != set(features) for one in measures):
         raise CognivalError(
             f"{parts[0].rows.origin} and another file of the same participant differ in columns."
         )

@@ -59,6 +59,10 @@ class TableRows:
     trials: list[str] | None
     """Each epoch's number in its recording, counting those that were dropped."""
 
+    @property
+    def are_epochs(self) -> bool:
+        return self.sensors is not None
+
     def where(self, row: int) -> str:
         return f"{self.origin}, line {self.lines[row]}"
 

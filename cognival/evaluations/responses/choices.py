@@ -15,7 +15,7 @@ from cognival.core.scores import Scores
 from cognival.evaluations.base import Question
 from cognival.evaluations.credit import score_items
 from cognival.evaluations.responses.divergence import MAX_BETA, MIN_BETA, fit_beta, kl_divergence, softmax
-from cognival.io.contents import number_distinct
+from cognival.io.contents import rows_by_key
 from cognival.stats.ranks import pearson
 
 ONE_BIN = "all"
@@ -147,7 +147,7 @@ class Agreement(Correctness):
         self.notes += remarks
         self.item, self.bins = places[self.rows], _at(study.human.bins, self.rows)
         human = self._proportions()
-        self.parts = _members(self.bins) if per_bin else {ONE_BIN: np.arange(len(self.rows))}
+        self.parts = rows_by_key(self.bins) if per_bin else {ONE_BIN: np.arange(len(self.rows))}
         self.beta, self.d_kl = {}, np.empty(len(self.rows))
         for name, part in self.parts.items():
             used, items = np.unique(self.item[part], return_inverse=True)
@@ -182,7 +182,7 @@ class Agreement(Correctness):
         """Score the rows at the places in `part`."""
         human, rows = self.human, self.rows[part]
         items, bins = _at(human.items, rows), _at(human.bins, rows)
-        by_bin = _members(bins)
+        by_bin = rows_by_key(bins)
         listed_bins = [*human.bins, *human.empty_bins]
         extras = {
             "beta": self.beta[name],
@@ -220,9 +220,3 @@ class Agreement(Correctness):
 
 def _at(labels: list[str], places: np.ndarray) -> list[str]:
     return [labels[place] for place in places.tolist()]
-
-
-def _members(labels: list[str]) -> dict[str, np.ndarray]:
-    numbers, distinct = number_distinct(labels)
-    members = np.split(numbers.argsort(kind="stable"), np.bincount(numbers).cumsum()[:-1])
-    return dict(zip(distinct, members, strict=True))

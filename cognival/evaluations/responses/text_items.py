@@ -36,15 +36,14 @@ def answer(embedding: Model, items: dict[str, TextItem], layer: int) -> Answers:
 
     Any other option gets the mean score of the rest, so that every embedding faces the same options.
     """
-    places: dict[str, int] = {}
-    options = np.full((len(items), max(len(item.options) for item in items.values())), -1)
-    for row, item in zip(options, items.values(), strict=True):
-        row[: len(item.options)] = [places.setdefault(text, len(places)) for text in item.options]
-    cues = np.array([places.setdefault(item.cue, len(places)) for item in items.values()])
-    vectors = phrase_vectors(embedding, [text.replace("_", " ") for text in places], layer)
-    offered = options >= 0
-    scores = np.full(options.shape, -np.inf)
-    scores[offered] = vectors.cosines(cues[offered.nonzero()[0]], options[offered])
+    counts = np.array([len(item.options) for item in items.values()])
+    all_options = [text for item in items.values() for text in item.options]
+    places, texts = contents.number_distinct(all_options + [item.cue for item in items.values()])
+    options, cues = np.split(places, [len(all_options)])
+    vectors = phrase_vectors(embedding, [text.replace("_", " ") for text in texts], layer)
+    offered = np.arange(counts.max()) < counts[:, None]
+    scores = np.full(offered.shape, -np.inf)
+    scores[offered] = vectors.cosines(cues.repeat(counts), options)
     kept = np.isfinite(scores).sum(axis=1) >= 2
     if not kept.any():
         raise CognivalError(f"'{embedding.name}' has no vectors for the cue and two options of any item.")

@@ -1,11 +1,11 @@
 """This module finds each word's tokens by character offsets."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from cognival.core.grouping import by_key
 from cognival.models.language.passages import Span
 from cognival.models.language.reader import Reader
 
@@ -32,9 +32,7 @@ def align(
 
     `with_space` adds a lone space token before a word. `from_letters` starts at its first letter or digit.
     """
-    rows_of = defaultdict(list)
-    for row, span in enumerate(spans):
-        rows_of[span.text].append(row)
+    rows_of = by_key(range(len(spans)), lambda row: spans[row].text)
     unknown = reader.tokenizer.unk_token_id
     spaces = set(reader.tokenizer.convert_tokens_to_ids(SPACE_TOKENS)) - {unknown}
     texts = list(rows_of)

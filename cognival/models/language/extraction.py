@@ -10,6 +10,7 @@ import torch
 from filelock import FileLock
 
 from cognival.core import progress
+from cognival.core.grouping import by_key
 from cognival.models.language.jobs import ExtractionJob
 from cognival.models.language.orders import Order
 from cognival.models.language.probabilities import ProbabilitiesJob
@@ -29,10 +30,7 @@ Task = tuple[ExtractionJob, int, Batch]
 def extract(orders: Sequence[Order]) -> None:
     """Compute and store what some orders ask of one language model."""
     reader = Reader(orders[0].model, "none" if all(order.pooling for order in orders) else "causal")
-    by_reading = defaultdict(list)
-    for order in orders:
-        by_reading[order.reading].append(order)
-    for reading, some in by_reading.items():
+    for reading, some in by_key(orders, lambda order: order.reading).items():
         # Another process may be at the same drafts. What it finishes is not made again.
         with FileLock(reader.model.cache / f"{reading}.lock"):
             jobs = [
