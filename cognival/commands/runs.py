@@ -19,6 +19,9 @@ from cognival.core.progress import note
 if TYPE_CHECKING:
     from cognival.api.results import Results
 
+WITHOUT_NETWORKS = ("lexical", "surprisal:", "entropy:", "column:", "rows:")
+"""Models whose names start like this mostly have a few predictors, which get no networks."""
+
 Embeddings = Annotated[list[str], Help("Names, files, addresses or hf: models.", complete="embeddings")]
 CognitiveSources = Annotated[list[str], Help("Names or files.", complete="sources", aliases=("sources",))]
 
@@ -73,10 +76,7 @@ def evaluate(
     holds only the latest call's experiments, and all its runs.
     """
     options = _with_gpus(context, options)
-    if options.get("protocol") == "paper" and not {"device", "n_gpus", "scheduler"} & options.keys():
-        from cognival.regression.runner import start_early
-
-        start_early(options.get("processes", options.get("cpu_count")))
+    _start_workers_early(embeddings, options)
     results = cognival.evaluate(
         embeddings, cognitive_sources, configuration=configuration, home=context.home, **options
     )
@@ -133,6 +133,17 @@ def demo(context: Context, *, format: Format = "table") -> None:
     note(f"The report is {results.report()}")
     output.closing([context.typed(command) for command in AFTER_DEMO])
     _fail_if_a_job_did(results)
+
+
+def _start_workers_early(embeddings: list[str], options: dict[str, Any]) -> None:
+    """Let local workers load their libraries while the files are read. A wrong guess only costs time."""
+    if not {"device", "n_gpus", "scheduler"} & options.keys():
+        from cognival.regression.runner import start_early
+
+        is_paper = options.get("protocol") == "paper"
+        has_vectors = not all(name.startswith(WITHOUT_NETWORKS) for name in embeddings)
+        networks = is_paper or bool(options.get("layers", has_vectors))
+        start_early(options.get("processes", options.get("cpu_count")), networks, gain_checks=not is_paper)
 
 
 def _with_gpus(context: Context, options: dict[str, Any]) -> dict[str, Any]:

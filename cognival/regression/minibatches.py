@@ -14,8 +14,8 @@ RowNumbers = np.ndarray | Tensor
 """They are a tensor on a GPU. On a CPU they stay with NumPy, whose calls cost less."""
 
 
-class Selection(NamedTuple):
-    """A selection is equally many rows of a table for each slice."""
+class RowLists(NamedTuple):
+    """These are equally many rows of a table for each slice."""
 
     lists: RowNumbers
     """A list of rows for each run, one under another."""
@@ -31,15 +31,15 @@ class Selection(NamedTuple):
         return [*batches, lists[:, -rest:].flatten()] if rest else batches
 
 
-class Table(NamedTuple):
-    """A table holds the distinct arrays of a stack's slices, one under another."""
+class StackedArrays(NamedTuple):
+    """This table holds the distinct arrays of a stack's slices, one under another."""
 
     values: Tensor
     starts: np.ndarray
     """The row at which each slice's array starts."""
 
     @classmethod
-    def of(cls, arrays: Sequence[np.ndarray], device: str, ones: bool) -> "Table":
+    def of(cls, arrays: Sequence[np.ndarray], device: str, ones: bool) -> "StackedArrays":
         rows, columns = arrays[0].shape
         distinct = {id(array): array for array in arrays}
         starts = {key: place * rows for place, key in enumerate(distinct)}
@@ -49,19 +49,19 @@ class Table(NamedTuple):
             values[starts[key] : starts[key] + rows, :columns] = array
         return cls(torch.from_numpy(values).to(device), np.array([starts[id(array)] for array in arrays]))
 
-    def select(self, rows: Sequence[np.ndarray]) -> Selection:
+    def select(self, rows: Sequence[np.ndarray]) -> RowLists:
         """Select each slice's rows of its own array. On a GPU, sharing would cost more than it saves."""
         lists = self.starts[:, None] + np.stack(rows)
         if self.values.is_cuda:
-            return Selection(torch.from_numpy(lists).to(self.values.device), (1,) * len(lists))
+            return RowLists(torch.from_numpy(lists).to(self.values.device), (1,) * len(lists))
         firsts = np.flatnonzero([True, *(lists[1:] != lists[:-1]).any(1)])
-        return Selection(lists[firsts], tuple(np.diff(firsts, append=len(lists)).tolist()))
+        return RowLists(lists[firsts], tuple(np.diff(firsts, append=len(lists)).tolist()))
 
 
 class Minibatch:
     """A minibatch is the buffers that `load` fills with some rows of a table, once for each run of slices."""
 
-    def __init__(self, table: Table, runs: tuple[int, ...], batch: int, turned: bool) -> None:
+    def __init__(self, table: StackedArrays, runs: tuple[int, ...], batch: int, turned: bool) -> None:
         """`by_column` is a view of `by_row` or, if `turned` and on a CPU, a copy in its own order."""
         self.runs = runs
         self.by_row = table.values.new_empty(len(runs), batch, table.values.shape[1])

@@ -75,7 +75,6 @@ class Ridge:
         shares = placed(trusted_shares(free[count:]), self._device)
         self._basis[count:] *= shares
         self._free[count:] *= shares
-        self._single_basis = single(self._basis[:count])
         self.alphas = np.zeros(1) if least_squares else PENALTIES * count
         self._fitted_share = eigenvalues / (eigenvalues + placed(self.alphas, self._device)[:, None])
         self._cells = cells_at_once(self._device, CELLS_AT_ONCE)
@@ -85,20 +84,23 @@ class Ridge:
         self._prepare_leaving_out(free[:count], groups)
 
     def _prepare_leaving_out(self, free: np.ndarray, groups: np.ndarray) -> None:
-        """Invert each group's block of I - H, which turns its residuals into its left-out residuals."""
-        basis, xp = self._basis[: self._count], library_of(self._basis)
-        jitter = 1e-12  # for a row that least squares fits exactly
-        unexplained = placed(_shared_or_one(1 - np.square(free).sum(1))[:, None] + jitter, self._device)
-        self._row_scales = single(1 / (unexplained - xp.square(basis) @ self._fitted_share.T))
-        self._blocks = []
-        for rows in _blocks(groups):
-            shares, directions = np.linalg.eigh(np.eye(rows.shape[1]) - free[rows] @ free[rows].mT)
-            rest = (directions * (_shared_or_one(shares) + jitter)[:, None]) @ directions.mT
-            rest, rows = placed(rest, self._device), placed(rows, self._device)
-            part = basis[rows]
-            blocks = xp.stack([rest - (part * share) @ part.mT for share in self._fitted_share], axis=1)
-            self._blocks.append((rows, xp.linalg.inv(blocks)))
-            self._row_scales[rows] = 1
+        """Invert each group's block of I - H, which turns its residuals into its left-out residuals.
+
+        For this, the rows are put in an order in which blocks of one size follow each other.
+        """
+        xp, by_size = library_of(self._basis), _blocks(groups)
+        self._order = np.concatenate([rows.ravel() for rows in by_size])
+        self._single_basis = single(self._basis)[self._order]
+        self._inverses, start = [], 0
+        for rows in by_size:
+            rest, part = placed(_beyond_controls(free[rows]), self._device), self._basis[rows]
+            if rows.shape[1] == 1:
+                inverse = single(1 / (rest[:, 0, 0] - self._fitted_share @ xp.square(part[:, 0]).T))[:, None]
+            else:
+                inverse = xp.linalg.inv(
+                    xp.stack([rest - (part * share) @ part.mT for share in self._fitted_share])
+                )
+            self._inverses.append((slice(start, start := start + rows.size), rows.shape[1], inverse))
 
     def _target(self, y: Array) -> Array:
         return double(placed(y, self._device))
@@ -157,7 +159,7 @@ class Ridge:
     def left_out_errors(self, y: np.ndarray) -> np.ndarray:
         """Sum the squared errors with each group left out in turn, as penalties x outputs."""
         parts = self._left_out_residuals(self._target(y), slice(None))
-        return np.hstack([_column_squares(part) for part in parts])
+        return np.hstack([_sums_of_squares(part) for part in parts])
 
     def left_out_by_row(self, y: np.ndarray, penalties: np.ndarray) -> np.ndarray:
         """Give each training row its squared error with its group left out, summed over outputs."""
@@ -165,29 +167,31 @@ class Ridge:
         for penalty in np.unique(penalties).tolist():
             own = self._target(y[:, penalties == penalty])
             for part in self._left_out_residuals(own, slice(penalty, penalty + 1)):
-                errors += fetched(library_of(part).einsum("rpo,rpo->r", part, part))
+                errors[self._order] += fetched(column_products(part[0], part[0]))
         return errors
 
     def _left_out_residuals(self, y: Array, penalties: slice) -> Iterator[Array]:
-        """Yield training rows x these penalties x outputs, a few outputs at a time."""
+        """Yield these penalties x outputs x training rows in `_order`, a few outputs at a time."""
         count = self._count
         basis, free = self._basis[:count], self._free[:count]
         components = basis.T @ y
         # Built up from what no penalty can fit, so that float32 never takes a difference of near equals.
-        beyond = single(y - free @ (free.T @ y) - basis @ components)
-        unfitted = single(1 - self._fitted_share[penalties].T)[:, :, None]
-        tried = unfitted.shape[1]
+        beyond = single(y - free @ (free.T @ y) - basis @ components)[self._order].T
+        unfitted = single(1 - self._fitted_share[penalties])[:, None]
+        tried, _, rank = unfitted.shape
         step = max(FEWEST_OUTPUTS_AT_ONCE, self._cells // (count * tried))
         for start in range(0, y.shape[1], step):
-            columns = slice(start, start + step)
-            shrunk = unfitted * single(components[:, None, columns])
-            width = shrunk.shape[2]
-            residuals = (self._single_basis @ shrunk.reshape(-1, tried * width)).reshape(count, tried, width)
-            residuals += beyond[:, None, columns]
-            for rows, inverse in self._blocks:
-                left_out = inverse[:, penalties] @ double(residuals[rows].swapaxes(1, 2))
-                residuals[rows] = single(left_out.swapaxes(1, 2))
-            residuals *= self._row_scales[:, penalties, None]
+            shrunk = unfitted * single(components.T[start : start + step])
+            width = shrunk.shape[1]
+            residuals = (shrunk.reshape(tried * width, rank) @ self._single_basis.T).reshape(tried, -1)
+            residuals += beyond[start : start + step].reshape(-1)
+            residuals = residuals.reshape(tried, width, count)
+            for rows, size, inverse in self._inverses:
+                if size == 1:
+                    residuals[:, :, rows] *= inverse[penalties]
+                else:
+                    blocks = residuals[:, :, rows].reshape(tried, width, -1, size).swapaxes(1, 2)  # a view
+                    blocks[:] = double(blocks) @ inverse[penalties].mT
             yield residuals
 
 
@@ -200,16 +204,27 @@ def choose_penalties(errors: np.ndarray, freedom: np.ndarray) -> np.ndarray:
     shared = _strongest_of_the_best(errors.sum(1))
     chosen = np.full(errors.shape[1], shared)
     for _ in range(ROUNDS if len(chosen) > 1 else 0):
-        popularity = np.bincount(chosen, minlength=len(errors)) + 0.5
+        before, popularity = (shared, chosen), np.bincount(chosen, minlength=len(errors)) + 0.5
         chosen = (_evidence(errors, shared, freedom) + CONFORMITY * np.log(popularity)[:, None]).argmax(0)
         if (sharing := chosen == shared).any():
             chosen[sharing] = shared = _strongest_of_the_best(errors[:, sharing].sum(1))
+        if shared == before[0] and np.array_equal(chosen, before[1]):
+            break
     return chosen
 
 
-def _shared_or_one(shares: np.ndarray) -> np.ndarray:
-    """Replace the shares that are about 0, as dividing by them would let rounding choose the penalty."""
-    return np.where(shares < LEAST_SHARED, 1, shares)
+def _beyond_controls(free: np.ndarray) -> np.ndarray:
+    """Make each block's I - H of the orthonormal controls alone, from blocks x size x controls.
+
+    A share that is about 0 becomes 1, as dividing by it would let rounding choose the penalty.
+    """
+    identity = np.eye(free.shape[1])
+    rest = identity - free @ free.mT
+    # No share is less than 1 minus the block's whole leverage.
+    doubtful = np.square(free).sum((1, 2)) > 1 - LEAST_SHARED
+    shares, directions = np.linalg.eigh(rest[doubtful])
+    rest[doubtful] = (directions * np.where(shares < LEAST_SHARED, 1, shares)[:, None]) @ directions.mT
+    return rest + 1e-12 * identity  # for a row that least squares fits exactly
 
 
 def _evidence(errors: np.ndarray, shared: int, freedom: np.ndarray) -> np.ndarray:
@@ -224,13 +239,10 @@ def _strongest_of_the_best(errors: np.ndarray) -> int:
     return int(np.flatnonzero(errors <= errors.min() * (1 + 1e-6))[-1])
 
 
-def _column_squares(values: Array) -> np.ndarray:
-    """Add the squares along the first axis, in runs short enough for float32 to add accurately."""
-    xp, table = library_of(values), values.reshape(len(values), -1)
-    runs = (table[start : start + 256] for start in range(0, len(table), 256))
-    return fetched(double(xp.stack([column_products(run, run) for run in runs])).sum(0)).reshape(
-        values.shape[1:]
-    )
+def _sums_of_squares(values: Array) -> np.ndarray:
+    """Add the squares along the last axis, in runs short enough for float32 to add accurately."""
+    runs = (values[..., start : start + 2048] for start in range(0, values.shape[-1], 2048))
+    return np.sum([fetched(library_of(run).linalg.vecdot(run, run)) for run in runs], axis=0, dtype=float)
 
 
 def trusted_shares(held_out: np.ndarray) -> np.ndarray:
@@ -250,10 +262,10 @@ def orthonormal(columns: np.ndarray, count: int) -> np.ndarray:
 
 
 def _blocks(groups: np.ndarray) -> list[np.ndarray]:
-    """List, for each size above 1, the rows of the blocks of that size, as blocks x size."""
+    """List, for each size, the rows of the blocks of that size, as blocks x size."""
     order = np.argsort(groups, kind="stable")
     _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
     place = np.arange(len(groups)) - np.repeat(starts, sizes)
     starts = np.flatnonzero(place % LONGEST_BLOCK == 0)
     sizes = np.diff(starts, append=len(groups))
-    return [order[starts[sizes == size, None] + np.arange(size)] for size in np.unique(sizes[sizes > 1])]
+    return [order[starts[sizes == size, None] + np.arange(size)] for size in np.unique(sizes)]

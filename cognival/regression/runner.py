@@ -38,6 +38,8 @@ WORKER_BYTES = 2**28
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
+KEPT_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
+"""With these, glibc keeps the memory of one step's arrays for the next, and need not fault it in again."""
 
 
 class _Worker:
@@ -54,7 +56,7 @@ class _Worker:
             initializer=worker.start,
             initargs=(os.getpid(),),
             # loky would take the memory that a large job leaves behind for a leak, and start anew.
-            env=ONE_THREAD | {"CUDA_VISIBLE_DEVICES": gpu, "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"},
+            env=ONE_THREAD | KEPT_MEMORY | {"CUDA_VISIBLE_DEVICES": gpu, "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"},
         )
 
     def submit(self, job: Job, arrays: Arrays) -> Future:
@@ -101,13 +103,13 @@ def stop_idle_workers() -> None:
         _idle.pop().stop()
 
 
-def start_early(processes: int | None) -> None:
-    """Start workers on the cores that reading the files leaves free, and let them import torch meanwhile."""
+def start_early(processes: int | None, networks: bool, gain_checks: bool) -> None:
+    """Start workers on the cores that reading the files leaves free, to load what they will need."""
     cores = loky.cpu_count()
     for _ in range(min(processes or cores, cores - 1, EARLY_WORKERS) - len(_idle)):
         with _interrupts_held():
             _idle.append(process := _Worker(""))
-            process.executor.submit(worker.import_networks)
+            process.executor.submit(worker.prepare, networks, gain_checks)
 
 
 def cpu_slots(processes: int | None) -> list[str]:

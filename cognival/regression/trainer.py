@@ -11,13 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cognival.regression.minibatches import Minibatch, RowNumbers, Selection, Table
+from cognival.regression.minibatches import Minibatch, RowLists, RowNumbers, StackedArrays
 from cognival.regression.network import Architecture, Pass
 from cognival.regression.products import Call, band_rows
 from cognival.regression.settings import Shape
 
 T = TypeVar("T")
-Rows = tuple[Selection, Selection]
+Rows = tuple[RowLists, RowLists]
 """The same rows of each slice's inputs and of its targets."""
 
 LEARNING_RATE = 1e-3
@@ -63,8 +63,8 @@ class Stack:
         self.lessons = list(lessons)
         self.architecture = recipe.architecture(lessons[0])
         self._batch = min(recipe.batch, len(lessons[0].train))
-        self._x = Table.of([lesson.x for lesson in lessons], recipe.device, ones=True)
-        self._y = Table.of([lesson.y for lesson in lessons], recipe.device, ones=False)
+        self._x = StackedArrays.of([lesson.x for lesson in lessons], recipe.device, ones=True)
+        self._y = StackedArrays.of([lesson.y for lesson in lessons], recipe.device, ones=False)
         seeds = [lesson.seed for lesson in lessons]
         initial = {seed: self.architecture.initial(seed, recipe.zero_output) for seed in set(seeds)}
         self.weights = torch.cat([initial[seed] for seed in seeds]).to(recipe.device)
@@ -113,7 +113,7 @@ class Stack:
         """Copy some slices, which then train on as they would have."""
         index, part = list(slices), copy(self)
         part.lessons = [self.lessons[i] for i in index]
-        part._x, part._y = (Table(table.values, table.starts[index]) for table in (self._x, self._y))
+        part._x, part._y = (StackedArrays(table.values, table.starts[index]) for table in (self._x, self._y))
         part.weights, part.gradients = self.weights[index], self.gradients[index]
         part._mean, part._square = self._mean[index], self._square[index]
         part._steps_taken, part._order = self._steps_taken.clone(), deepcopy(self._order)

@@ -45,8 +45,12 @@ def start(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def import_networks() -> None:
-    import_module("cognival.regression.trainer")
+def prepare(networks: bool, gain_checks: bool) -> None:
+    """Import the libraries of these kinds of work before the first job comes."""
+    if gain_checks:
+        import_module("cognival.regression.gain_checks")
+    if networks:
+        import_module("cognival.regression.trainer")
 
 
 def execute(work: Sequence["Work"], arrays: Arrays) -> list[Outcome]:
@@ -60,7 +64,7 @@ def execute(work: Sequence["Work"], arrays: Arrays) -> list[Outcome]:
         torch.set_flush_denormal(True)
         if on_gpu and not torch.cuda.device_count():
             raise CognivalError("this worker has no CUDA GPU")
-    if not (isinstance(work[0], Fit) and work[0].settings.protocol == "paper"):
+    if isinstance(work[0], Fit) and work[0].settings.voxelwise:
         import_module("scipy.linalg")  # The limit holds only for a BLAS that is loaded already.
     threadpool_limits(1)
     with np.errstate(all="ignore"):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -32,6 +32,9 @@ NAMES = (
 )
 """What a stored result takes from the hypothesis that reuses it."""
 
+FRESH_BYTES = 2**27
+"""So much of what was just computed is scored without reading it back."""
+
 RunJobs = Callable[[Sequence[Job], Arrays], runner.Finished]
 
 
@@ -47,6 +50,7 @@ class Encoding(Benchmark):
     options: RunOptions
     when_checked: Callable[[], object] = lambda: None
     """Called once all inputs are known to be usable, before the first fit."""
+    _fresh: dict[Work, Record] = field(default_factory=dict, init=False)
 
     def score(self, models: Sequence[Model]) -> list[Scores]:
         device = Hardware.of(self.options).device
@@ -98,7 +102,7 @@ class Encoding(Benchmark):
         failures: dict[Work, str] = {}
         if not jobs:
             return failures
-        total = sum(job.seconds for job in jobs)
+        total, room = sum(job.seconds for job in jobs), FRESH_BYTES
         with progress.bar("Fitting", total) as advance, closing(run_jobs(jobs, arrays)) as finished:
             for job, outcomes in finished:
                 for piece, outcome in zip(job.work, outcomes, strict=True):
@@ -106,6 +110,8 @@ class Encoding(Benchmark):
                         failures[piece] = outcome
                     else:
                         write_record(self._path(piece), outcome, durable=False)
+                        if (room := room - sum(each.nbytes for each in outcome.arrays.values())) > 0:
+                            self._fresh[piece] = outcome
                 for name in job.array_names:
                     release_pages(arrays[name])
                 advance(job.seconds)
@@ -125,7 +131,7 @@ class Encoding(Benchmark):
         yield len(slots), partial(runner.run_locally, slots=slots)
 
     def _load(self, piece: Work) -> Record:
-        return read_record(self._path(piece))
+        return self._fresh[piece] if piece in self._fresh else read_record(self._path(piece))
 
     def _path(self, piece: Work) -> Path:
         return self.workspace.cache / "fits" / f"{piece.key}.npz"
