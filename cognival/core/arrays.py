@@ -97,6 +97,12 @@ def sums_by_label(values: Array, labels: np.ndarray) -> Array:
     return sparse_matrix(ones, np.argsort(labels, kind="stable"), starts, len(labels)) @ values
 
 
+def ranges(first: np.ndarray, last: np.ndarray) -> np.ndarray:
+    """Join the indices from each `first` up to its `last`."""
+    counts = last - first
+    return np.arange(counts.sum()) + (last - counts.cumsum()).repeat(counts)
+
+
 def cells_at_once(device: object, on_cpu: int) -> int:
     """Say how many cells a batch may have. A CPU's fits its cache, and a GPU's its free memory."""
     if str(device) == "cpu":

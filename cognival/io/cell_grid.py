@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cognival.core.arrays import ranges
 from cognival.io.numerals import MISSING, as_arrow, as_numpy, as_strings
 
 NEWLINE, QUOTE, MINUS, POINT, COMMA, ZERO, NO_DIGIT = b'\n"-.,0x'
@@ -79,9 +80,7 @@ class CellGrid:
         beside = np.r_[quotes[::2] - 1, quotes[1::2] + 1]
         if not (is_end[beside] | is_quote[beside]).all() or (quotes.searchsorted(self._line_ends) % 2).any():
             raise NotRegular
-        first, last = self._ends.searchsorted(quotes).reshape(-1, 2).T
-        sizes = last - first
-        return np.repeat(last - sizes.cumsum(), sizes) + np.arange(sizes.sum())
+        return ranges(*self._ends.searchsorted(quotes).reshape(-1, 2).T)
 
     def _blank_lines(self, separator: str) -> list[int]:
         """Find the lines that have only spaces and separators. Other kinds of blank line are not regular."""

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy.sparse import csr_array
 
-from cognival.core.arrays import Array
+from cognival.core.arrays import Array, ranges
 from cognival.stats.drift import STRETCH, without_drift
 
 SHORT_REACH, LONG_REACH = STRETCH, 2 * STRETCH
@@ -164,6 +164,5 @@ def _pairs_within(group: np.ndarray, place: np.ndarray, reach: int) -> np.ndarra
     keys = group * (place.max(initial=0) + reach + 1) + place
     order = np.argsort(keys, kind="stable")
     keys, own = keys[order], np.arange(len(keys))
-    counts = np.searchsorted(keys, keys + reach, side="right") - own
-    later = np.arange(counts.sum()) + np.repeat(own + counts - counts.cumsum(), counts)
-    return np.stack([np.repeat(order, counts), order[later]])
+    ends = np.searchsorted(keys, keys + reach, side="right")
+    return np.stack([np.repeat(order, ends - own), order[ranges(own, ends)]])

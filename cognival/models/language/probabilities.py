@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from cognival.core.arrays import ranges
 from cognival.models.language import boundaries
 from cognival.models.language.alignment import Aligned, align
 from cognival.models.language.jobs import ExtractionJob
 from cognival.models.language.loading import linear
 from cognival.models.language.orders import CORRECTED, ENTROPY, PLAIN, Order, Receipt
 from cognival.models.language.reader import Reader
-from cognival.models.language.windows import Batch, ranges
+from cognival.models.language.windows import Batch
 
 LOWEST_LOGIT = -80.0
 """This far below the highest logit, exp starts to give denormal numbers, which are slow, and then zero."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import torch
 
+from cognival.core.arrays import ranges
 from cognival.core.errors import CognivalError
 from cognival.io.threads import in_threads
 from cognival.models.base import layer_numbers
@@ -12,7 +13,7 @@ from cognival.models.language.alignment import align
 from cognival.models.language.jobs import ExtractionJob
 from cognival.models.language.orders import Order, Receipt
 from cognival.models.language.reader import Reader
-from cognival.models.language.windows import Batch, ranges
+from cognival.models.language.windows import Batch
 
 
 class StatesJob(ExtractionJob):

@@ -82,9 +82,3 @@ class Windows:
             texts = np.repeat(np.arange(len(members)), [len(each) for each in some])
             batches.append(Batch(ids, entries, texts, places[entries]))
         return batches
-
-
-def ranges(first: np.ndarray, last: np.ndarray) -> np.ndarray:
-    """Join the numbers from each `first` up to its `last`."""
-    counts = last - first
-    return np.arange(counts.sum()) + (last - counts.cumsum()).repeat(counts)
