@@ -90,7 +90,7 @@ class Ridge:
         """
         xp, by_size = library_of(self._basis), _blocks(groups)
         self._order = np.concatenate([rows.ravel() for rows in by_size])
-        self._single_basis = single(self._basis)[self._order]
+        self._single_basis = single(self._basis[: self._count])[self._order]
         self._inverses, start = [], 0
         for rows in by_size:
             rest, part = placed(_beyond_controls(free[rows]), self._device), self._basis[rows]
@@ -100,7 +100,8 @@ class Ridge:
                 inverse = xp.linalg.inv(
                     xp.stack([rest - (part * share) @ part.mT for share in self._fitted_share])
                 )
-            self._inverses.append((slice(start, start := start + rows.size), rows.shape[1], inverse))
+            self._inverses.append((slice(start, start + rows.size), rows.shape[1], inverse))
+            start += rows.size
 
     def _target(self, y: Array) -> Array:
         return double(placed(y, self._device))

@@ -57,10 +57,8 @@ def compute_batch(fit: Fit, arrays: Arrays) -> Record:
                 predictions |= {"control": both.free_prediction, "combined": both.prediction}
                 contributions += 0 if both.contributions is None else both.contributions
             # The fits are of what is left around the training rows' own mean.
-            level = (sums.sum(0) - sums[alone.fold]) / int(
-                (~is_held_out).sum()
-            ) - scale * alone.free_prediction[0]
-            level = xp.asarray(level, dtype=scale.dtype)
+            training_mean = (sums.sum(0) - sums[alone.fold]) / int((~is_held_out).sum())
+            level = xp.asarray(training_mean - scale * alone.free_prediction[0], dtype=scale.dtype)
             restored = {name: values * scale + level for name, values in predictions.items()}
             alpha = float(layer.alone.alphas[np.bincount(alone.penalties).argmax()])
             about = {"model": "least squares" if settings.least_squares else "ridge", "layer": layer.number}
