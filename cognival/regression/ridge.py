@@ -95,12 +95,12 @@ class Ridge:
         for rows in by_size:
             rest, part = placed(_beyond_controls(free[rows]), self._device), self._basis[rows]
             if rows.shape[1] == 1:
-                inverse = single(1 / (rest[:, 0, 0] - self._fitted_share @ xp.square(part[:, 0]).T))[:, None]
+                inverse = 1 / (rest[:, 0, 0] - self._fitted_share @ xp.square(part[:, 0]).T)[:, None]
             else:
                 inverse = xp.linalg.inv(
                     xp.stack([rest - (part * share) @ part.mT for share in self._fitted_share])
                 )
-            self._inverses.append((slice(start, start + rows.size), rows.shape[1], inverse))
+            self._inverses.append((slice(start, start + rows.size), rows.shape[1], single(inverse)))
             start += rows.size
 
     def _target(self, y: Array) -> Array:
@@ -192,7 +192,7 @@ class Ridge:
                     residuals[:, :, rows] *= inverse[penalties]
                 else:
                     blocks = residuals[:, :, rows].reshape(tried, width, -1, size).swapaxes(1, 2)  # a view
-                    blocks[:] = double(blocks) @ inverse[penalties].mT
+                    blocks[:] = blocks @ inverse[penalties]  # The inverse is symmetric.
             yield residuals
 
 
