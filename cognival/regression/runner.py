@@ -58,6 +58,8 @@ class _Worker:
             # loky would take the memory that a large job leaves behind for a leak, and start anew.
             env=ONE_THREAD | KEPT_MEMORY | {"CUDA_VISIBLE_DEVICES": gpu, "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"},
         )
+        # loky collects all garbage after a worker's first task, which is quick only before torch is loaded.
+        self.executor.submit(os.getpid)
 
     def submit(self, job: Job, arrays: Arrays) -> Future:
         needed = {name: arrays[name] for name in job.array_names}
@@ -141,38 +143,43 @@ def run_locally(jobs: Sequence[Job], arrays: Arrays, slots: list[str]) -> Finish
             f"One job needs about {needed / 1e9:,.0f} GB of memory, and this machine has "
             f"{memory.total / 1e9:,.0f}. Use smaller layers, or fewer dimensions or outputs."
         )
-    waiting = deque((job, 1) for job in jobs)
-    busy: dict[Future, tuple[_Worker, Job, int]] = {}
+    slots = slots[: max(1, memory.available // needed)]
+    # Importing torch takes longer than many a job, so only some of the workers prefer the jobs that need it.
+    waiting: dict[bool, deque[tuple[Job, int]]] = {True: deque(), False: deque()}
+    for job in jobs:
+        waiting[worker.needs_torch(job.work[0])].append((job, 1))
+    torch_share = sum(job.seconds for job, _ in waiting[True]) / sum(job.seconds for job in jobs)
+    busy: dict[Future, tuple[_Worker, bool, Job, int]] = {}
 
-    def next_job(gpu: str) -> None:
-        if waiting:
-            job, attempt = waiting.popleft()
+    def next_job(gpu: str, prefers_torch: bool) -> None:
+        if queue := waiting[prefers_torch] or waiting[not prefers_torch]:
+            job, attempt = queue.popleft()
             with _interrupts_held():  # A worker that is at a job must be in `busy`, or nothing would stop it.
                 process = _take_worker(gpu)
-                busy[process.submit(job, arrays)] = process, job, attempt
+                busy[process.submit(job, arrays)] = process, prefers_torch, job, attempt
 
     try:
-        for gpu in slots[: max(1, memory.available // needed)]:
-            next_job(gpu)
+        for place, gpu in enumerate(slots):
+            next_job(gpu, place < torch_share * len(slots))
         while busy:
             future = next(iter(wait(busy, return_when=FIRST_COMPLETED).done))
-            process, job, attempt = busy.pop(future)
+            process, prefers_torch, job, attempt = busy.pop(future)
             error = future.exception()
             died = isinstance(error, loky.BrokenProcessPool)
             if died:
                 process.stop()
             else:
-                _idle.append(process)
+                _idle.insert(0, process)
             if died and attempt < ATTEMPTS:
-                waiting.appendleft((job, attempt + 1))
-            next_job(process.gpu)
+                waiting[prefers_torch].appendleft((job, attempt + 1))
+            next_job(process.gpu, prefers_torch)
             if not error:
                 yield job, future.result()
             elif not died or attempt == ATTEMPTS:
                 reason = f"its worker died {ATTEMPTS} times, perhaps out of memory" if died else str(error)
                 yield job, [reason] * len(job.work)
     finally:
-        for process, _, _ in busy.values():
+        for process, *_ in busy.values():
             process.stop()
         if busy:
             stop_idle_workers()

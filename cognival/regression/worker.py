@@ -53,16 +53,20 @@ def prepare(networks: bool, gain_checks: bool) -> None:
         import_module("cognival.regression.trainer")
 
 
+def needs_torch(piece: "Work") -> bool:
+    """Say whether a piece of work trains networks or runs on a GPU."""
+    return piece.device == "cuda" or (isinstance(piece, Fit) and bool(piece.settings.layers))
+
+
 def execute(work: Sequence["Work"], arrays: Arrays) -> list[Outcome]:
     """Compute one job on one thread, since BLAS rounds differently with each number of threads."""
-    on_gpu = work[0].device == "cuda"
-    if on_gpu or (isinstance(work[0], Fit) and work[0].settings.layers):
+    if needs_torch(work[0]):
         import torch
 
         torch.set_num_threads(1)
         # Adam's moments decay into denormal numbers, which are many times slower.
         torch.set_flush_denormal(True)
-        if on_gpu and not torch.cuda.device_count():
+        if work[0].device == "cuda" and not torch.cuda.device_count():
             raise CognivalError("this worker has no CUDA GPU")
     if isinstance(work[0], Fit) and work[0].settings.voxelwise:
         import_module("scipy.linalg")  # The limit holds only for a BLAS that is loaded already.

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import Future
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -74,6 +75,27 @@ def test_a_worker_that_starts_before_the_files_are_read_takes_a_job(cli, study, 
     assert cli(f"evaluate {study.write(tmp_path)} protocol=paper epochs=1 baselines=False").status == 0
     waiting, first, *_ = events
     assert waiting == [first]
+
+
+@pytest.mark.parametrize(
+    ("network_seconds", "wanted"), [(1, [True, False, False]), (20, [True, True, False]), (500, [True] * 3)]
+)
+def test_as_many_workers_start_on_networks_as_these_keep_busy(monkeypatch, network_seconds, wanted):
+    started = []
+
+    def submit(job, arrays):
+        started.append(job)
+        done = Future()
+        done.set_result([])
+        return done
+
+    monkeypatch.setattr(runner, "_idle", [])
+    monkeypatch.setattr(runner, "_take_worker", lambda gpu: SimpleNamespace(gpu=gpu, submit=submit))
+    monkeypatch.setattr(runner.worker, "needs_torch", lambda piece: piece)
+    given = [jobs.Job([kind], network_seconds if kind else 15, 0) for kind in [False, True] * 4]
+    finished = [job for job, _ in runner.run_locally(given, {}, [""] * 3)]
+    assert [job.work[0] for job in started[:3]] == wanted
+    assert sorted(map(id, finished)) == sorted(map(id, given))
 
 
 def test_the_paper_protocol_s_workers_import_no_scipy():
