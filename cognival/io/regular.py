@@ -25,7 +25,7 @@ from cognival.io.text import MAX_BYTES
 from cognival.io.threads import in_threads
 
 T = TypeVar("T")
-BLOCK_BYTES = 2**19
+BLOCK_BYTES = 2**20
 KEY_COLUMNS = 50
 """How many of the first columns may keep their text for looking like identifiers."""
 
