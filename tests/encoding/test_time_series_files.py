@@ -267,3 +267,107 @@ def test_text_in_identifiers_and_other_events_costs_no_covariate():
     scans.write_events("words.tsv", events[::-1])
     (source,) = read("bold.npy", events=["words.tsv"])
     assert source.covariates["pitch"].tolist() == [*range(7), *range(8, 50)]
+
+
+COUNT = np.arange(len(BOLD))
+BARE = BOLD.to_csv(index=False, header=False)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        BARE.replace("-", "−"),
+        BOLD.assign(task="rest").to_csv(index=False, header=False),
+        BOLD.to_csv(header=False),
+        "a b c d\n" + BOLD.set_axis(COUNT + 1).to_csv(header=False, sep=" "),
+        BOLD.assign(X=COUNT + 1, Zeit=2 * COUNT, minutes=(COUNT / 30).round(4)).to_csv(index=False),
+        BOLD.assign(censor=COUNT % 7 > 0, block=COUNT // 10).to_csv(index=False),
+        BOLD.assign(trans_x=BOLD.a / 9, framewise_displacement=BOLD.b.abs()).to_csv(index=False),
+    ],
+    ids=["minus", "label", "index", "write.table", "counts", "flags", "confounds"],
+)
+def test_every_volume_and_only_the_signals_are_read(text):
+    Path("bold.csv").write_text(text)
+    assert volumes("bold.csv") == standard(BOLD)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("about " + BARE, "line 1, column 1: 'about"),
+        ("Study,,,\n,,,\n" + BARE, "line 3 follows an empty row"),
+        ("10,11,12,13\n20,20,20,21\n5,5,5,5\n" + BARE, "line 2 has only whole numbers"),
+        (2 * ("0,1,2,3\n" + BARE), "line 32 has only whole numbers"),
+        (BOLD.assign(volume=COUNT)[::-1].to_csv(index=False), "volume starts at 29"),
+        (BOLD.assign(X=COUNT + 1).drop(9).to_csv(index=False), "X jumps to 11"),
+        (BOLD.assign(frame_times=1.8 * COUNT).to_csv(index=False), "frame_times is"),
+        (BOLD.melt(var_name="roi").to_csv(index=False), "a row for each roi"),
+    ],
+    ids=["stray text", "title", "coordinates", "header", "reversed", "scrubbed", "tr", "long"],
+)
+def test_rows_that_are_not_the_volumes_in_order_are_refused(text, message):
+    Path("bold.csv").write_text(text)
+    with pytest.raises(CognivalError, match=message):
+        volumes("bold.csv")
+
+
+def test_a_volume_of_zeros_is_censored_unless_the_values_are_counts():
+    censored = BOLD.mask(np.outer(COUNT % 10 == 0, [True] * 4))
+    assert volumes(censored.fillna(0).to_numpy()) == standard(censored)
+    whole = (3 * censored).fillna(0).round()
+    assert volumes(whole) == standard(whole)
+
+
+def with_events(table, **options):
+    table.to_csv("events.csv", index=False)
+    return read("bold.npy", events=["events.csv"], **options)[0]
+
+
+STORY = story()
+SENTENCE = pd.DataFrame({"onset": [2.0], "duration": 3.5, "word": "W0 w1 w2 w3."})
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        STORY.rename(columns={"onset": "Onset (s)", "duration": "Duration (s)"}),
+        STORY.drop(columns="duration").assign(duration_ms=500),
+        STORY[["word"]].assign(onset_ms=1000 * STORY.onset, stop=STORY.onset + 0.5),
+        STORY.assign(duration="n/a", offset=STORY.onset + 0.5),
+        STORY.assign(text=STORY.word, word=range(50)),
+        STORY.rename(columns={"word": "text"}).assign(stimulus="alice", token=STORY.word + ".wav"),
+        pd.concat([SENTENCE, STORY, STORY[:1].assign(onset=0, word="+")]),
+        pd.concat([STORY[1::2], STORY[::2]]),
+        pd.concat([STORY[25:].assign(block=2), STORY[:25].assign(block=1)]),
+    ],
+    ids=["units", "ms", "stop", "offset", "numbers", "files", "sentence", "by condition", "by block"],
+)
+def test_other_tables_of_events_give_the_same_words_and_times(table):
+    source = with_events(table)
+    assert source.words.context.texts == [" ".join(STORY.word)]
+    assert source.scan.time_of_word == pytest.approx(STORY.onset + 0.25)
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (pd.concat([STORY, story("b").assign(onset=STORY.onset + 0.1)]), "line 52: the clock starts again"),
+        (
+            pd.concat([STORY.assign(subject=1), STORY.assign(subject=2, onset=STORY.onset + 0.5)]),
+            "line 52: the clock starts again",
+        ),
+        (pd.concat([STORY, STORY]).sort_values("onset"), "50 rows repeat a word"),
+        (STORY.assign(run=["1"] + [""] * 49), "line 3: run is empty"),
+    ],
+    ids=["runs", "people", "twice", "merged cells"],
+)
+def test_several_presentations_are_not_woven_into_one(table, message):
+    with pytest.raises(CognivalError, match=message):
+        with_events(table)
+
+
+def test_codes_for_missing_values_apply_to_events():
+    events = STORY.assign(pitch=[-999, *range(49)], onset=STORY.onset.mask(STORY.index == 7, -999))
+    source = with_events(events, missing=["-999"])
+    assert source.covariates["pitch"] == pytest.approx([np.nan, *range(49)], nan_ok=True)
+    assert (source.words.words[7], source.scan.time_of_word[7]) == ("w7", None)

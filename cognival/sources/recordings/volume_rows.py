@@ -1,6 +1,7 @@
 """Works out which volume each row of a table is, from its empty rows and its clock or count."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,10 +11,11 @@ from cognival.core.errors import CognivalError
 from cognival.core.names import counted
 from cognival.core.progress import remark
 from cognival.io.archives import unpacked_text
+from cognival.io.contents import FEWEST_ROWS, is_whole
 from cognival.io.tables import Table
 from cognival.sources.columns import holds_text, snake_case
 
-CLOCK = re.compile(r"(time|t|onset)(_?(s|sec|secs|seconds))?|seconds")
+CLOCK = re.compile(r"((frame_?)?times?|t|onset)(_?(s|sec|secs|seconds))?|seconds")
 CLOCK_IN_MS = re.compile(r"(time|t|onset)_?(ms|msec|milliseconds)|ms|milliseconds")
 COUNT = re.compile(
     r"(volume|vol|tr|scan|frame|image|index|timepoint|time_point)_?(id|nr|no|num|number|index)?"
@@ -38,6 +40,16 @@ def is_index(name: str) -> bool:
     return any(kind.fullmatch(snake) for kind in (CLOCK, CLOCK_IN_MS, COUNT))
 
 
+def steady_steps(columns: Sequence[str], values: np.ndarray) -> dict[str, float]:
+    """Find the columns that mostly advance by one step, as no signal does, and give that step."""
+    if len(values) < FEWEST_ROWS:
+        return {}
+    steps = np.nan_to_num(np.diff(values[:200], axis=0))
+    usual = np.median(steps, axis=0)
+    is_steady = (np.abs(steps - usual) < 0.05 * np.abs(usual)).mean(axis=0) > 0.7
+    return {columns[place]: float(usual[place]) for place in np.flatnonzero(is_steady).tolist()}
+
+
 def empty_rows(table: Table, path: Path, header: bool) -> EmptyRows:
     """Find a file's empty rows. Without a header, those above the first values count too."""
     lines = table.empty_lines
@@ -51,14 +63,22 @@ def empty_rows(table: Table, path: Path, header: bool) -> EmptyRows:
         # A sheet's table may start in any row.
         return EmptyRows(lines, above)
     text = unpacked_text(path, table.origin).encode().splitlines()
-    lines = np.array([*(line for line in above if ONLY_VALUES.fullmatch(text[line - 1])), *lines], int)
+    titles = [line for line in above if not ONLY_VALUES.fullmatch(text[line - 1])]
+    lines = np.array([*np.setdiff1d(above, titles), *lines], int)
     is_row = np.array([bool(re.fullmatch(rb' *[,;|\t"][,;|\s"]*', text[line - 1])) for line in lines], bool)
+    if titles:  # A spreadsheet writes the space below a title as such a row too.
+        is_row &= lines > table.lines[0]
     return EmptyRows(lines[is_row], lines[~is_row])
 
 
-def volume_numbers(table: Table, rows: np.ndarray, empty: EmptyRows, tr: float) -> tuple[np.ndarray, int]:
-    """Return the volume that each of a run's rows is, from 0, and how many volumes the run has."""
-    indices = [name for name in table.columns if is_index(name) and _rises(table, name, rows)]
+def volume_numbers(
+    table: Table, rows: np.ndarray, empty: EmptyRows, tr: float, counts: Sequence[str]
+) -> tuple[np.ndarray, int]:
+    """Return the volume that each of a run's rows is, from 0, and how many volumes the run has.
+
+    `counts` are the columns that count or time the volumes, though their names do not say so.
+    """
+    indices = [*(name for name in table.columns if is_index(name) and _tells(table, name, rows)), *counts]
     gaps = np.union1d(empty.written, empty.doubtful)
     # An empty row belongs to the run of the row below it, or else to the last one.
     below = np.searchsorted(table.lines, gaps).clip(max=len(table) - 1)
@@ -84,11 +104,15 @@ def volume_numbers(table: Table, rows: np.ndarray, empty: EmptyRows, tr: float) 
     return places, len(rows) + len(gaps)
 
 
-def _rises(table: Table, name: str, rows: np.ndarray) -> bool:
+def _tells(table: Table, name: str, rows: np.ndarray) -> bool:
     """Say whether a column can tell the volumes apart, unlike a column `tr` that is always 2."""
     if not COUNT.fullmatch(snake_case(name)):
         return True
-    return not holds_text(table, name) and 2 * (np.diff(table.numbers(name)[rows]) > 0).sum() >= len(rows)
+    if holds_text(table, name):
+        return False
+    values = table.numbers(name)[rows]
+    is_reordered = is_whole(values) and len(np.unique(values)) == len(rows) > 1
+    return is_reordered or 2 * (np.diff(values) > 0).sum() >= len(rows)
 
 
 def _fault(table: Table, indices: list[str], rows: np.ndarray, places: np.ndarray, tr: float) -> str | None:
@@ -96,16 +120,17 @@ def _fault(table: Table, indices: list[str], rows: np.ndarray, places: np.ndarra
     for name in indices:
         column = table.numbers(name)
         values, snake = column[rows], snake_case(name)
+        is_count = not (CLOCK.fullmatch(snake) or CLOCK_IN_MS.fullmatch(snake))
         # Whatever its name, a column may count from 0 or 1, or hold the times.
         start = values[0] - places[0]
-        follows_on = rows[0] > 0 and start == column[rows[0] - 1] + 1 and COUNT.fullmatch(snake)
+        follows_on = rows[0] > 0 and start == column[rows[0] - 1] + 1 and is_count
         miscounted = values != places + (start if start == 1 or follows_on else 0)
         seconds = values / 1000 if CLOCK_IN_MS.fullmatch(snake) else values
         mistimed = ~(np.abs(seconds - tr * places) <= tr / 2)
-        counts_all_rows = COUNT.fullmatch(snake) and column[0] in (0, 1) and (np.diff(column) == 1).all()
+        counts_all_rows = is_count and column[0] in (0, 1) and (np.diff(column) == 1).all()
         if not miscounted.any() or not mistimed.any() or (counts_all_rows and places[-1] < len(rows)):
             continue
-        if COUNT.fullmatch(snake):
+        if is_count:
             row = max(int(miscounted.argmax()), int(mistimed.argmax()))
             return (
                 f"{table.where(rows[row])}: {name} {'jumps to' if row else 'starts at'} {values[row]:g}. "

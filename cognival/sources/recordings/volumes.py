@@ -8,14 +8,17 @@ import numpy as np
 import psutil
 
 from cognival.core import progress
-from cognival.core.errors import CognivalError
+from cognival.core.errors import CognivalError, listed
 from cognival.core.options import SourceOptions
 from cognival.core.recordings import voxel_column
+from cognival.io.contents import is_whole
 from cognival.sources.recordings.images import read_mask
 from cognival.sources.recordings.series import Series
 
 MAX_OUTPUTS = 2_000_000
 CELLS_AT_ONCE = 2**20
+FEWEST_ZEROS = 3
+"""So many outputs are not all exactly 0 by chance."""
 
 
 def joined_volumes(
@@ -57,7 +60,7 @@ def _chosen(first: Series, options: SourceOptions, counts: Counter[str]) -> np.n
     if not first.grid:
         if "mask" in options:
             raise CognivalError(f"mask= is for NIfTI images, and {first.origin} is none.")
-        return np.arange(first.shape[1])
+        return np.delete(np.arange(first.shape[1]), [] if "features" in options else _flags(first))
     if "mask" in options:
         return read_mask(Path(options["mask"]).expanduser(), first.grid, first.origin)
     lowest, highest = np.full(first.shape[1], np.inf), np.full(first.shape[1], -np.inf)
@@ -65,6 +68,20 @@ def _chosen(first: Series, options: SourceOptions, counts: Counter[str]) -> np.n
         lowest, highest = np.fmin(lowest, np.fmin.reduce(block)), np.fmax(highest, np.fmax.reduce(block))
     counts["voxels that never vary, as outside the head"] += int((highest <= lowest).sum())
     return np.flatnonzero(highest > lowest)
+
+
+def _flags(run: Series) -> list[int]:
+    """Find a table's columns of whole numbers among signals, such as a block or a mark for censoring."""
+    if not run.columns:
+        return []
+    columns = run.read(slice(None)).T
+    whole = [place for place, column in enumerate(columns) if is_whole(column)]
+    flags = [place for place in whole if np.fmin.reduce(columns[place]) < np.fmax.reduce(columns[place])]
+    if not 0 < len(flags) <= len(columns) - len(whole):
+        return []
+    names = listed([run.columns[place] for place in flags])
+    progress.remark(f"  Not features (whole numbers among signals): {names}. features= overrides this.")
+    return flags
 
 
 def _check_size(origin: str, volumes: int, outputs: int) -> None:
@@ -82,9 +99,12 @@ def _check_size(origin: str, volumes: int, outputs: int) -> None:
 def _read_into(values: np.ndarray, run: Series, chosen: np.ndarray, advance: progress.Advance) -> np.ndarray:
     """Fill in a run's chosen outputs. Returns whether each volume has most of its values."""
     filled, level = np.zeros(len(values), int), None
+    zeros, has_decimals = np.zeros(len(values), bool), False
     for rows, block in run.blocks():
         block = block if len(chosen) == run.shape[1] else block[:, chosen]
         filled[rows] = np.isfinite(block).sum(axis=1)
+        zeros[rows] = ~block.any(axis=1)
+        has_decimals = has_decimals or not is_whole(block[:, :: 1 + len(chosen) // 1000].ravel())
         if block.dtype != np.float32:  # A high level would cost float32 its digits.
             level = (
                 np.nan_to_num(block[filled[rows].argmax()].astype(float), posinf=0, neginf=0)
@@ -94,6 +114,8 @@ def _read_into(values: np.ndarray, run: Series, chosen: np.ndarray, advance: pro
             block = block - level
         values[rows] = block
         advance(len(block))
+    if has_decimals and len(chosen) >= FEWEST_ZEROS:  # AFNI writes a censored volume as zeros.
+        filled[zeros] = 0
     return filled > filled.max() / 2
 
 
