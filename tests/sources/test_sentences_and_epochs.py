@@ -235,3 +235,17 @@ def test_a_chosen_channel_may_be_bad_in_one_person(read, tmp_path):
 def test_a_channel_as_a_feature_is_told_its_option():
     with pytest.raises(CognivalError, match=r"give features=\[Pz\]"):
         cognival.evaluate("column:shown", make_epochs(), cognitive_features=["Pz"], processes=1)
+
+
+def test_other_clocks_and_signals_of_the_body_are_no_channels(read):
+    epochs = make_epochs()
+    table = table_of(epochs, time_format="ms")
+    table = table.assign(sample=table.epoch * 700 + table.time / 4, Resp=table.Cz + 1, GFP=table.Pz.abs())
+    (source,) = read(table.rename(columns={"time": "Time (ms)"}), modality="eeg")
+    assert source.values == pytest.approx(epochs.get_data().reshape(40, -1), abs=1e-6)
+
+
+def test_channels_are_not_taken_for_words(read):
+    table = table_of(make_epochs(), long_format=True)[["epoch", "time", "channel", "value"]]
+    with pytest.raises(CognivalError, match="no column of words"):
+        read(table, modality="eeg")

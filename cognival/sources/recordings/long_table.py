@@ -11,18 +11,20 @@ from cognival.core.options import NONE, SourceOptions
 from cognival.core.progress import remark
 from cognival.io.contents import combined, number_distinct
 from cognival.io.tables import INDEX_STARTS, Table, TextColumn
-from cognival.sources.columns import holds_text, participant_hint
+from cognival.sources.columns import WORD_COLUMNS, holds_text, participant_hint
 from cognival.sources.missing import screened
 from cognival.sources.recordings.fif import CHANNEL_TYPES
 from cognival.sources.recordings.signals import Epoched, check_size
 
-NOT_BRAIN = re.compile(r"[hvlr]?(eog|ecg|ekg|emg).*|sti[ _]?\d*|stim|status|trigger|misc[ _]?\d*", re.I)
+NOT_BRAIN = re.compile(
+    r"[hvlr]?(eog|ecg|ekg|emg).*|(sti|misc|gsr|erg)[ _]?\d*|stim|status|trigger|resp|plet|gfp", re.I
+)
 LONGEST_EPOCH = 30
 """Seconds. Times beyond it are milliseconds."""
 NUMBERED = ("", "_id", "_index", "_nr", "_number")
 EPOCH = [f"epoch{ending}" for ending in NUMBERED]
 TRIAL = [f"trial{ending}" for ending in NUMBERED]
-SECONDS, MILLISECONDS = ("time_s", "time_sec"), ("time_ms", "time_msec")
+SECONDS, MILLISECONDS = ("time_s", "time_sec", "time (s)"), ("time_ms", "time_msec", "time (ms)")
 CHANNEL = ("channel", "electrode", "sensor", "ch_name")
 VALUE = ("value", "amplitude", "voltage")
 TIMEDELTA = re.compile(r"-?\d+ days \+?\d\d:\d\d:\d\d(\.\d+)?")
@@ -60,13 +62,17 @@ def epochs_in(table: Table, options: SourceOptions) -> Epoched | None:
             f"{table.origin} has the epochs of several people. Add participant-column={people}, or "
             f"participant-column={NONE} to take them all as one source."
         )
+    if is_stacked and not (
+        texts or table.find(*WORD_COLUMNS) or {"word_column", "text_column"} & set(options)
+    ):
+        raise CognivalError(f"{table.origin} has no column of words. Join the epochs' metadata to it.")
     moments = _in_seconds(table, time, moments)
     epoch_of_row = first.argsort().argsort()[number]  # In the order of the file.
     if is_stacked:
         channel, channels = number_distinct(table.text(stacked[0]))
         signals = {stacked[1]: table.numbers(stacked[1])}
     else:
-        signals = _varying_columns(table, {*of_rows, *texts}, first[number])
+        signals = _varying_columns(table, {*of_rows, *texts}, first[number], times)
         channel, channels = np.zeros(len(table), int), list(signals)
     _refuse_repeats(table, combined(number, moment, channel), epoch)
     check_size(table.origin, shape := (len(first), len(channels), len(moments)))
@@ -123,17 +129,28 @@ def _varies(column: np.ndarray, first_of_epoch: np.ndarray) -> bool:
     return not np.array_equal(column, column[first_of_epoch], equal_nan=True)
 
 
-def _varying_columns(table: Table, taken: set[str], first_of_epoch: np.ndarray) -> dict[str, np.ndarray]:
-    """Read the channels: the numbers that change within an epoch, but do not just count the rows."""
-    columns = {}
+def _varying_columns(
+    table: Table, taken: set[str], first_of_epoch: np.ndarray, times: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Read the channels: the numbers that change within an epoch, but do not just count rows or time."""
+    columns, elapsed = {}, times - times[first_of_epoch]
     for name in table.columns:
         if name not in taken and not name.startswith(INDEX_STARTS):
             with suppress(TextColumn):
                 values = table.numbers(name)
                 counts = np.isin(np.diff(values), 1).mean() > 0.5
-                if _varies(values, first_of_epoch) and not counts:
+                if not _varies(values, first_of_epoch) or counts:
+                    continue
+                if _keeps_pace(values - values[first_of_epoch], elapsed):
+                    remark(f"  The column {name} advances with the time, and is no channel.")
+                else:
                     columns[name] = values
     return columns
+
+
+def _keeps_pace(change: np.ndarray, elapsed: np.ndarray) -> bool:
+    """Say whether a change is a multiple of the time that has passed, but for rounding."""
+    return bool(change @ elapsed > 0.9999 * np.linalg.norm(change) * np.linalg.norm(elapsed))
 
 
 def _refuse_repeats(table: Table, cell: np.ndarray, epoch: str) -> None:
