@@ -11,6 +11,7 @@ from cognival.core.errors import CognivalError
 from cognival.core.grouping import by_key
 from cognival.core.names import file_stem, plain_name
 from cognival.core.parameters import Help
+from cognival.evaluations.cells import plain_ids, without_na
 from cognival.evaluations.workspace import Workspace
 from cognival.io.json_files import checked, is_table, json_bytes, load_json
 from cognival.io.tables import Table, read_table
@@ -120,11 +121,6 @@ def _from_json(path: Path) -> list[Item]:
     ]
 
 
-def plain_ids(cells: list[str]) -> list[str]:
-    """Undo the 12.0 that pandas may write for the id 12. A candidate's id has a `#` for that reason."""
-    return [re.sub(r"^(\d+)[.,]0+$", r"\1", cell) for cell in cells]
-
-
 def numbered_columns(table: Table, stem: str) -> dict[int, str]:
     """Find ConMe's columns `STEM_0`, `STEM_1` ..., by their numbers."""
     matches = (re.fullmatch(rf"{stem}_(\d\d?)", name.lower().replace(" ", "_")) for name in table.columns)
@@ -135,17 +131,17 @@ def _from_table(path: Path) -> list[Item]:
     """Read a table. With `new_neg_0` ... and no selected `new_neg`, each candidate is an item."""
     table = read_table(path, expect=["caption", "orig_pos"])
     slots = {} if table.find("new_neg") else numbered_columns(table, "new_neg")
-    candidates = {number: table.text(column) for number, column in slots.items()}
+    candidates = {number: without_na(table.text(column)) for number, column in slots.items()}
     negatives = ("negative_caption", "new_neg", "orig_neg")
     columns = [
         table.text(table.column("filename", "image")),
         table.text(table.column("caption", "orig_pos")),
         table.optional_text(*negatives) if slots else table.text(table.column(*negatives)),
-        [question or CAPTION_QUESTION for question in table.optional_text("question")],
+        [question or CAPTION_QUESTION for question in without_na(table.optional_text("question"))],
     ]
     keys, partitions = plain_ids(table.optional_text("id", "orig_ind")), table.optional_text("partition")
     items = []
-    for row, fields in enumerate(zip(*columns, strict=True)):
+    for row, fields in enumerate(zip(*map(without_na, columns), strict=True)):
         item = Item(
             *fields,
             partition=partition_name(partitions[row]) or file_partition(path),

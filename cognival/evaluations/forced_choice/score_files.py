@@ -12,13 +12,13 @@ import numpy as np
 
 from cognival.core import progress
 from cognival.core.errors import CognivalError
+from cognival.evaluations.cells import plain_ids
 from cognival.evaluations.forced_choice.choosing import Trial
 from cognival.evaluations.forced_choice.items import (
     Item,
     file_partition,
     numbered_columns,
     partition_name,
-    plain_ids,
 )
 from cognival.io.tables import Table, read_table
 

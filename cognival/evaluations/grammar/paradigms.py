@@ -1,5 +1,6 @@
 """This module reads minimal pairs, from BLiMP's lines of JSON or from a table, and people's agreement."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,9 +11,11 @@ from cognival.core import progress
 from cognival.core.errors import CognivalError, listed
 from cognival.core.grouping import by_key
 from cognival.core.names import counted, plain_name
+from cognival.evaluations.cells import without_na
 from cognival.evaluations.grammar.sentence_task import files_in, words_of
-from cognival.io.delimited import spelling
+from cognival.io.delimited import NUMBER, spelling
 from cognival.io.json_files import TABLE_ENDINGS, load_json_objects
+from cognival.io.numerals import TRUTH
 from cognival.io.tables import read_table
 
 GOOD = ("sentence_good", "good_sentence", "good", "grammatical", "acceptable", "sen")
@@ -21,6 +24,8 @@ PARADIGM = ("UID", "paradigm")
 JSON_ENDINGS = (".jsonl", ".ndjson", ".json")
 AGREEMENT_FILE = "human_validation_summary.csv"
 BLIMP_SUMMARIES = (AGREEMENT_FILE, "models_summary.jsonl")
+JUDGEMENT = re.compile(r"[*?#]{1,2} ?(?=[^*?#])")
+"""How linguists mark a sentence as bad."""
 
 
 class NoPairs(CognivalError):
@@ -94,8 +99,12 @@ def _read_file(path: Path, columns: Sequence[str] | None) -> list[Paradigm]:
             "Name those of the good and the bad sentences, as columns=[GOOD,BAD]."
         )
     goods, bads, uids = (
-        [" ".join(words_of(cell)) for cell in cells(name)] if name else [] for name in (good, bad, uid)
+        [" ".join(words_of(cell)) for cell in without_na(cells(name))] if name else []
+        for name in (good, bad, uid)
     )
+    if any(goods) and all(NUMBER.fullmatch(cell) or cell.lower() in TRUTH for cell in goods if cell):
+        raise NoPairs(f"{path}: {good} holds no sentences. Name their columns, as columns=[GOOD,BAD].")
+    bads = _unmarked(path, goods, bads)
     rows = [row for row in zip(uids or [""] * len(goods), goods, bads, strict=True) if all(row[1:])]
     if not rows:
         raise CognivalError(f"{path} has no row with both a good and a bad sentence.")
@@ -104,10 +113,25 @@ def _read_file(path: Path, columns: Sequence[str] | None) -> list[Paradigm]:
             f"Left out {counted(lacking, 'row')} of {path.name} without both sentences.", warning=True
         )
     by_uid, stem = by_key(rows, lambda row: row[0].casefold()), Path(plain_name(path)).stem
+    if "" in by_uid and len(by_uid) > 1 and all(len(some) == 1 for own, some in by_uid.items() if own):
+        raise CognivalError(
+            f"{path} gives each {uid} in one row only, as merged cells do. Write it in every row."
+        )
     return [
         Paradigm(some[0][0] if own and len(by_uid) > 1 else stem, [row[1:] for row in some], path, some[0][0])
         for own, some in by_uid.items()
     ]
+
+
+def _unmarked(path: Path, goods: list[str], bads: list[str]) -> list[str]:
+    """Take the asterisk off bad sentences, since it alone would make them unlikely."""
+    plain = [
+        bad[mark.end() :] if (mark := JUDGEMENT.match(bad)) and good[:1] != bad[0] else bad
+        for good, bad in zip(goods, bads, strict=True)
+    ]
+    if marked := sum(map(str.__ne__, plain, bads)):
+        progress.remark(f"Took the mark *, ? or # off {counted(marked, 'bad sentence')} of {path.name}.")
+    return plain
 
 
 def _columns(path: Path, expected: Sequence[str]) -> tuple[list[str], Callable[[str], list[str]]]:
@@ -121,7 +145,7 @@ def _columns(path: Path, expected: Sequence[str]) -> tuple[list[str], Callable[[
         values = [each.get(name) for each in objects]
         if any(isinstance(value, list | dict) for value in values):
             raise CognivalError(f"{path}: the field {name} must hold text.")
-        return ["" if value is None else str(value) for value in values]
+        return ["" if value is None or value != value else str(value) for value in values]
 
     return list(dict.fromkeys(name for each in objects for name in each)), cells
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from cognival.core.errors import CognivalError
 from cognival.core.names import distinct_names
 from cognival.core.progress import recording
+from cognival.evaluations.cells import plain_ids
 from cognival.evaluations.responses.choices import CITATION, Study
 from cognival.evaluations.responses.readers import read_proportions
 from cognival.evaluations.responses.stored import read_stored
@@ -15,6 +16,8 @@ from cognival.evaluations.workspace import Data
 def devbench_study(human: Data, paths: list[Path], answer_first: bool = False) -> Study:
     """Read people's rows and each array. A row names its item by `trial`, its place in the arrays from 1."""
     proportions = read_proportions(human.path)
+    numbers = [item.lstrip("0") or item for item in plain_ids(proportions.items)]
+    proportions = replace(proportions, items=numbers)
     if odd := next((item for item in dict.fromkeys(proportions.items) if not item.isdecimal()), None):
         raise CognivalError(
             f"{human.path}: with scores=, an item must be a row number (`trial`), not '{odd}'."

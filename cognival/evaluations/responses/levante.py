@@ -144,7 +144,7 @@ class LevanteTask:
             return read_proportions(self._path(BY_ABILITY))
         trials = self.trials if self.trials and self.trials.table.find("response") else None
         abilities = read_abilities(self._path(ABILITIES)) if trials and self._path(ABILITIES).exists() else {}
-        if trials and abilities and not abilities.keys().isdisjoint(trials.column("run_id")):
+        if trials and abilities and not abilities.keys().isdisjoint(trials.runs):
             remark(f"The proportions of {self.task} were built from trials and abilities.")
             return trials.proportions(abilities)
         if not (trials or self._path(OVERALL).exists()):

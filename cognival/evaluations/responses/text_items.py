@@ -4,11 +4,15 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from pathlib import Path
 
 import numpy as np
 
 from cognival.core.errors import CognivalError, listed
+from cognival.core.names import counted
+from cognival.core.progress import remark
 from cognival.core.stimuli import word_type
+from cognival.evaluations.cells import NO_TEXT
 from cognival.evaluations.cosines import phrase_vectors
 from cognival.evaluations.pair_columns import ROWS_SAMPLED, is_numeric
 from cognival.evaluations.responses.choices import Answers, Proportions, Study
@@ -99,13 +103,25 @@ def _shares(table: Table, groups: list[str] | None) -> dict[tuple[str, str], dic
     sizes = {}
     if all(map(table.find, CHILDREN_ASKED)):
         sizes = {table.column(group): size for group, size in CHILDREN_ASKED.items()}
+    chosen = list(map(table.column, groups or [])) or list(sizes)
+    columns = chosen or [_count_column(table, named)]
+    if not chosen and contents.repeated_rows(*map(contents.numbered, (cues, responses))) > len(table) / 10:
+        raise CognivalError(
+            f"{table.origin} has many rows with the same cue and response, so {columns[0]} may be no count. "
+            "If it is one, name it with count-columns=. If each row is one answer, add a column of ones."
+        )
+    unanswered = np.isin(responses, NO_TEXT)
+    if (lacking := unanswered | np.isnan([table.numbers(group) for group in columns]).all(axis=0)).any():
+        where = f"{Path(table.origin).name}, {table.place(int(lacking.argmax()))}"
+        rows_left_out = counted(int(lacking.sum()), "such row")
+        remark(f"{where}: no response or no count. Left out: {rows_left_out}.", warning=True)
     shares = {}
-    for group in list(map(table.column, groups or [])) or list(sizes) or [_count_column(table, named)]:
+    for group in columns:
         counts = table.numbers(group)
         if (counts < 0).any():
             raise CognivalError(f"{table.where(int((counts < 0).argmax()))}: {group} is negative.")
         listed: dict[str, dict[str, list[float]]] = {}
-        for row in np.flatnonzero(counts > 0).tolist():
+        for row in np.flatnonzero((counts > 0) & ~unanswered).tolist():
             listed.setdefault(cues[row], {}).setdefault(responses[row], []).append(counts[row])
         for cue, rows in listed.items():
             total = sum(map(sum, rows.values()))

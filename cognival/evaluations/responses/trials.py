@@ -2,6 +2,7 @@
 
 import ast
 import math
+import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,7 @@ import numpy as np
 from cognival.core.errors import CognivalError, unknown_name
 from cognival.core.names import ascii_name
 from cognival.core.progress import remark
+from cognival.evaluations.cells import plain_ids
 from cognival.evaluations.responses.choices import ONE_BIN, Proportions
 from cognival.evaluations.responses.readers import read_keyed
 from cognival.io.tables import Table, read_table
@@ -42,6 +44,10 @@ class Trials:
     def column(self, *names: str) -> list[str]:
         cells = self.table.text(self.table.column(*names))
         return [cells[row] for row in self.rows]
+
+    @cached_property
+    def runs(self) -> list[str]:
+        return plain_ids(self.column("run_id"))
 
     @cached_property
     def items(self) -> list[str]:
@@ -75,7 +81,7 @@ class Trials:
         levels: list[int | None] = [0] * len(self.rows)
         if abilities is not None:
             level_of = {run: math.floor(ability) for run, ability in abilities.items()}
-            levels = list(map(level_of.get, self.column("run_id")))
+            levels = list(map(level_of.get, self.runs))
         tally = Counter(zip(self.column("item_uid"), levels, self.column("response"), strict=True))
         counts: dict[tuple[str, int], list[int]] = {}
         left_out: Counter[str] = Counter()
@@ -102,11 +108,15 @@ class Trials:
 
 
 def read_abilities(path: Path) -> dict[str, float]:
-    return read_keyed(path, "run_id", "ability", "theta")
+    abilities = read_keyed(path, "run_id", "ability", "theta")
+    return dict(zip(plain_ids(list(abilities)), abilities.values(), strict=True))
 
 
 def _distractors(cell: str, where: str) -> list[str]:
     """Read `{'0': 'cat', '1': 'dog'}`, `["cat", "dog"]`, or names between commas, semicolons or bars."""
+    cell = re.sub(r"""^c?\((["'].*)\)$""", r"[\1]", cell)  # R's vector, or a tuple
+    if cell.startswith("[") and "," not in cell:  # NumPy writes no commas, and Python would join the names.
+        cell = re.sub(r"""(["'])\s+(["'])""", r"\1,\2", cell)
     if not cell.startswith(("{", "[")):
         separator = next((mark for mark in "|;" if mark in cell), ",")
         return [name for name in map(str.strip, cell.split(separator)) if name not in EMPTY]

@@ -69,7 +69,7 @@ class JudgedSimilarity(Benchmark):
                 names[path]: as_similarities(read_aligned(path, labels, count), self.distances, path)
                 for path in self.model or []
             }
-            systems |= {names[path]: read_block_cosines(path, count) for path in self.vectors or []}
+            systems |= {names[path]: read_block_cosines(path, labels, count) for path in self.vectors or []}
             items = labels or [str(place + 1) for place in range(count)]
             question = self.question(data.name, people, items)
             scores += [

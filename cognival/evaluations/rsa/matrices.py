@@ -9,40 +9,69 @@ from cognival.core.progress import remark
 from cognival.evaluations.cosines import DECIMALS
 from cognival.evaluations.pair_columns import is_numeric
 from cognival.evaluations.responses.readers import first_repeat, read_array
-from cognival.io.tables import read_table
+from cognival.io.contents import rows_by_key
+from cognival.io.delimited import NUMBER, spelling
+from cognival.io.tables import INDEX_STARTS, UNNAMED, read_table
+from cognival.sources.columns import holds_text
 
 MIN_CONDITIONS, MAX_CONDITIONS = 3, 3_000
 
 
-def read_matrix(path: Path) -> tuple[np.ndarray, list[str] | None]:
-    """Read the numbers of an .npy file or a table, and the names in its header."""
+def read_matrix(path: Path, square: bool) -> tuple[np.ndarray, list[str] | None, list[str] | None]:
+    """Read the numbers of an .npy file or a table, with the names of its rows and of its columns."""
     if path.suffix.lower() == ".npy":
         matrix = read_array(path)
         if matrix.ndim != 2:
             raise CognivalError(f"{path} has shape {matrix.shape}, but a matrix has two axes.")
-        return np.where(np.isfinite(matrix), matrix, np.nan), None
+        return np.where(np.isfinite(matrix), matrix, np.nan), None, None
     table = read_table(path, header=False)
-    first_row = [table.text(column)[0] for column in table.columns]
-    numbered = [cell for cell in first_row if cell] == list(map(str, range(sum(map(bool, first_row)))))
-    has_header = not is_numeric(first_row) or (numbered and len(table) >= len(first_row))
-    if has_header:
+    first_row = [table.text(column, 1)[0] for column in table.columns] if table.is_text else table.columns
+    numbers = list(filter(NUMBER.fullmatch, first_row))
+    numbered = _counts_up(numbers)
+    # The first row or column of a square may happen to be 0, 1, 2.
+    is_square = square and bool(first_row[0]) and len(table) == len(numbers)
+    has_header = not table.is_text or not is_numeric(first_row) or (numbered and not is_square)
+    if has_header and table.is_text:
         table = read_table(path, expect=list(filter(None, first_row)))
-    cells = table.text(table.columns[0])
-    named_rows = (not first_row[0] and has_header) or (all(cells) and not is_numeric(cells))
-    columns = table.columns[named_rows:]
-    if all(first_row[1:-1]) and len(columns) != len(table) and not any(table.text(table.columns[-1])):
-        columns = columns[:-1]  # each line ends in a separator
+    columns, rows = list(table.columns), None
+    is_extra = all(first_row[1:-1]) and len(columns) != len(table)
+    is_extra = columns[-1].startswith(UNNAMED) if has_header else is_extra
+    if is_extra and len(columns) > 1 and not any(table.text(columns[-1])):
+        columns.pop()  # each line ends in a separator
+    # Parquet files have their index last.
+    for column in dict.fromkeys([*columns[:2], columns[-1]]):
+        cells = table.text(column)
+        is_index = has_header and column.startswith(INDEX_STARTS) and all(cells)
+        counts_rows = _counts_up(cells) and not (square and len(columns) == len(table))
+        if all(cells) and not is_numeric(cells) and holds_text(table, column):
+            rows = rows or cells
+        elif not (is_index or (column == table.columns[0] and counts_rows)):
+            continue
+        columns.remove(column)
     if not columns:
         raise CognivalError(f"{path} holds no numbers.")
-    if has_header and named_rows and cells != columns and sorted(cells) == sorted(columns):
-        columns = cells
-    labels = None if numbered else columns if has_header else cells if named_rows else None
-    return np.column_stack([table.numbers(column) for column in columns]), labels
+    matrix = np.column_stack([table.numbers(column) for column in columns])
+    return matrix, rows, columns if has_header and not numbered else None
+
+
+def _counts_up(cells: list[str]) -> bool:
+    return len(cells) > 1 and any(cells == [str(start + n) for n in range(len(cells))] for start in (0, 1))
+
+
+def _order(names: list[str], wanted: list[str]) -> list[int] | None:
+    """Find the place of each wanted name, if all are there. R writes `ice cream` as `ice.cream`."""
+    for spell in (str, spelling):
+        places = {spell(name): place for place, name in enumerate(names)}
+        order = [places.get(spell(name), -1) for name in wanted]
+        if -1 not in order and len(set(order)) == len(order):
+            return order
+    return None
 
 
 def read_square(path: Path) -> tuple[np.ndarray, list[str] | None]:
-    """Read a square matrix, and mirror its lower triangle."""
-    matrix, labels = read_matrix(path)
+    """Read a square matrix, and mirror its lower triangle, or the upper one if only that is filled."""
+    matrix, rows, columns = read_matrix(path, square=True)
+    labels = columns or rows
     if matrix.shape[0] != matrix.shape[1] or not MIN_CONDITIONS <= len(matrix) <= MAX_CONDITIONS:
         raise CognivalError(
             f"{path} has {matrix.shape[0]:,} rows and {matrix.shape[1]:,} columns of numbers. "
@@ -51,6 +80,13 @@ def read_square(path: Path) -> tuple[np.ndarray, list[str] | None]:
         )
     if labels and (again := first_repeat(labels)) is not None:
         raise CognivalError(f"{path} names the condition '{labels[again]}' twice.")
+    if rows and columns and (order := _order(columns, rows)):
+        matrix, labels = matrix[:, order], rows
+    if not np.tril(np.nan_to_num(matrix), -1).any():
+        matrix = matrix.T
+    gaps = np.nan_to_num(np.abs(matrix - matrix.T))
+    if np.triu(np.nan_to_num(matrix), 1).any() and gaps.max() > 0.01 * np.nanmax(np.abs(matrix)):
+        remark(f"{path.name} is not symmetric, and only its lower triangle is read.", warning=True)
     return np.where(np.tri(len(matrix), dtype=bool), matrix, matrix.T), labels
 
 
@@ -71,6 +107,12 @@ def as_similarities(matrix: np.ndarray, distances: bool | None, path: Path) -> n
                 f"{path} is lowest on its diagonal, as distances are. Give distances=True, or "
                 "distances=False if it holds similarities."
             )
+    elif distances is None and len(others) and np.median(diagonal) < np.quantile(others, 0.05):
+        remark(
+            f"{path.name} is read as similarities, but is lowest on its diagonal, as distances are. "
+            "distances=True turns it round.",
+            warning=True,
+        )
     return -matrix if distances else matrix
 
 
@@ -81,21 +123,32 @@ def read_aligned(path: Path, labels: list[str] | None, count: int) -> np.ndarray
         raise CognivalError(f"{path} has {len(matrix):,} conditions, but the human matrix has {count:,}.")
     if not (own and labels):
         return matrix
-    if lacking := [label for label in labels if label not in own]:
-        raise CognivalError(f"{path} lacks the condition '{lacking[0]}' of the human matrix.")
-    order = list(map(own.index, labels))
+    order = _aligned(path, own, labels)
     return matrix[np.ix_(order, order)]
 
 
-def read_block_cosines(path: Path, count: int) -> np.ndarray:
-    """Read vectors, and average their cosines within `count` equal blocks."""
-    vectors, _ = read_matrix(path)
+def _aligned(path: Path, own: list[str], labels: list[str]) -> list[int]:
+    if not (order := _order(own, labels)):
+        lacking = min(labels, key=lambda label: (bool(_order(own, [label])), label in own))
+        raise CognivalError(f"{path} lacks the condition '{lacking}' of the human matrix.")
+    return order
+
+
+def read_block_cosines(path: Path, labels: list[str] | None, count: int) -> np.ndarray:
+    """Read vectors, and average their cosines within `count` equal blocks. Named rows go by their names."""
+    vectors, rows, _ = read_matrix(path, square=False)
     if len(vectors) % count:
         raise CognivalError(
             f"{path} has {len(vectors):,} rows, which do not divide among {count} conditions."
         )
     if (faulty := np.isnan(vectors).any(axis=1) | ~vectors.any(axis=1)).any():
         raise CognivalError(f"{path}: vector {faulty.argmax() + 1} is all zeros, or lacks a value.")
+    if rows and labels and not set(map(spelling, rows)).isdisjoint(map(spelling, labels)):
+        blocks = rows_by_key(rows)
+        order = _aligned(path, list(blocks), labels)
+        if any(len(block) * count != len(rows) for block in blocks.values()):
+            raise CognivalError(f"{path} needs the same number of rows for each condition, and no others.")
+        vectors = vectors[np.array(list(blocks.values()))[order].ravel()]
     return cosine_matrix(vectors, count)
 
 

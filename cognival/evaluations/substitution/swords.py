@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from typing import Any, Literal
 import msgspec
 
 from cognival.core.errors import CognivalError
+from cognival.evaluations.cells import without_na
 from cognival.evaluations.outputs import write_files
 from cognival.evaluations.substitution.wordnet import word_class
 from cognival.io.json_files import checked, is_table, json_bytes, load_json
@@ -141,8 +143,10 @@ def _target(where: str, *fields: Any) -> Target:
 
 def _from_table(table: Table) -> Judgements:
     """Read a row for each candidate. The target is marked in its context as `**word**`."""
-    columns = [table.text(table.column(name)) for name in ("context", "pos", "substitute", "labels")]
-    targets: dict[str, Target] = {}
+    columns = [
+        without_na(table.text(table.column(name))) for name in ("context", "pos", "substitute", "labels")
+    ]
+    targets: dict[tuple[str, ...], Target] = {}
     for row, (marked, pos, substitute, labels) in enumerate(zip(*columns, strict=True)):
         where = table.where(row)
         if marked.count("**") != 2 or not substitute or not labels:
@@ -153,8 +157,9 @@ def _from_table(table: Table) -> Judgements:
         pos = checked(pos.upper(), Literal["NOUN", "VERB", "ADJ", "ADV"], f"{where}, pos")  # type: ignore[arg-type]
         if not word.strip():
             raise CognivalError(f"{where}: the **target** is empty.")
-        target = new_target(before, word, after, pos)
-        target = targets.setdefault(target.id, target)
+        # A context that was typed again may differ in its spaces, and is still the same.
+        key = (pos, *unicodedata.normalize("NFC", marked).split())
+        target = targets.setdefault(key, new_target(before, word, after, pos))
         votes = labels.upper().replace(",", " ").replace(";", " ").split()
         target.candidates.append((substitute, checked(votes, list[Label], f"{where}, labels")))
     return Judgements(list(targets.values()), lemmatized=False)
