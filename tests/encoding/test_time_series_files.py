@@ -297,7 +297,7 @@ def test_every_volume_and_only_the_signals_are_read(text):
         ("about " + BARE, "line 1, column 1: 'about"),
         ("Study,,,\n,,,\n" + BARE, "line 3 follows an empty row"),
         ("10,11,12,13\n20,20,20,21\n5,5,5,5\n" + BARE, "line 2 has only whole numbers"),
-        (2 * ("0,1,2,3\n" + BARE), "line 32 has only whole numbers"),
+        (2 * ("0,1,2,3\n" + BARE), "line 32 .* header"),
         (BOLD.assign(volume=COUNT)[::-1].to_csv(index=False), "volume starts at 29"),
         (BOLD.assign(X=COUNT + 1).drop(9).to_csv(index=False), "X jumps to 11"),
         (BOLD.assign(frame_times=1.8 * COUNT).to_csv(index=False), "frame_times is"),

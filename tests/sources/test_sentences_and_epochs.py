@@ -249,3 +249,9 @@ def test_channels_are_not_taken_for_words(read):
     table = table_of(make_epochs(), long_format=True)[["epoch", "time", "channel", "value"]]
     with pytest.raises(CognivalError, match="no column of words"):
         read(table, modality="eeg")
+
+
+def test_merged_cells_do_not_reduce_epochs_to_their_first_time(tmp_path):
+    table_of(make_epochs()).set_index(["epoch", "word", "time"]).to_excel(path := tmp_path / "a.xlsx")
+    with pytest.raises(CognivalError, match="line 3: epoch is empty"):
+        sources_from_files("x", [identify(path, str(path), None)], {"modality": "eeg"})

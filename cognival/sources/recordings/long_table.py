@@ -39,6 +39,8 @@ def epochs_in(table: Table, options: SourceOptions) -> Epoched | None:
         return None
     if not table.find(*EPOCH) and np.isin(times[~np.isnan(times)], range(LONGEST_EPOCH + 1)).all():
         return None  # The first and the second time that something was measured.
+    if table.text(epoch, 2)[1:] == [""] and table.text(epoch, 1) != [""]:
+        raise CognivalError(f"{table.where(1)}: {epoch} is empty, as below a merged cell. Fill in every row.")
     given = options.get("participant_column", NONE)
     people = table.column(given) if given != NONE else participant_hint(table)
     in_recording = [name for name in (table.find("session"), table.find("run"), epoch) if name]
