@@ -311,6 +311,11 @@ def test_rows_that_are_not_the_volumes_in_order_are_refused(text, message):
         volumes("bold.csv")
 
 
+def test_a_region_of_whole_numbers_among_decimals_is_a_signal():
+    mixed = BOLD.assign(a=(100 * BOLD.a).round())
+    assert volumes(mixed) == standard(mixed)
+
+
 def test_a_volume_of_zeros_is_censored_unless_the_values_are_counts():
     censored = BOLD.mask(np.outer(COUNT % 10 == 0, [True] * 4))
     assert volumes(censored.fillna(0).to_numpy()) == standard(censored)

@@ -11,7 +11,7 @@ from cognival.core import progress
 from cognival.core.errors import CognivalError, listed
 from cognival.core.options import SourceOptions
 from cognival.core.recordings import voxel_column
-from cognival.io.contents import is_whole
+from cognival.io.contents import is_block_constant, is_label, is_whole
 from cognival.sources.recordings.images import read_mask
 from cognival.sources.recordings.series import Series
 
@@ -71,16 +71,17 @@ def _chosen(first: Series, options: SourceOptions, counts: Counter[str]) -> np.n
 
 
 def _flags(run: Series) -> list[int]:
-    """Find a table's columns of whole numbers among signals, such as a block or a mark for censoring."""
+    """Find a table's columns of a few whole numbers among signals, such as a block or a censoring mark."""
     if not run.columns:
         return []
     columns = run.read(slice(None)).T
     whole = [place for place, column in enumerate(columns) if is_whole(column)]
-    flags = [place for place in whole if np.fmin.reduce(columns[place]) < np.fmax.reduce(columns[place])]
+    # A region of a single voxel has whole numbers too, but many different ones.
+    flags = [place for place in whole if is_label(columns[place]) or is_block_constant(columns[place])]
     if not 0 < len(flags) <= len(columns) - len(whole):
         return []
     names = listed([run.columns[place] for place in flags])
-    progress.remark(f"  Not features (whole numbers among signals): {names}. features= overrides this.")
+    progress.remark(f"  Not features (a few whole numbers among signals): {names}. features= overrides this.")
     return flags
 
 
