@@ -22,6 +22,10 @@ MAX_TITLE_ROWS = 50
 SAMPLE_LINES = 200
 SAMPLE_BYTES = 2**19
 NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)([eE][-+]?\d++)?")
+QUOTED_NAMES = re.compile(r'"[^"]*"( "[^"]*")+\s*')
+QUOTED_ROW_NUMBER = re.compile(r'"\d+"')
+NEEDLESS_QUOTES = re.compile(rb'"(?<![^\t\r\n]")(?!NA")(?![-\d.]+")[^\s",;]++" *+(?![^\t\r\n])')
+"""This is a cell between tabs that no program would quote unless it quoted all text."""
 BETWEEN_WORDS = re.compile(r"[\s_.-]")
 
 
@@ -48,6 +52,7 @@ def parse_delimited(
     data: bytes, origin: str, expect: Collection[str], header: bool, separators: str = SEPARATORS
 ) -> tuple[TableLayout, list[pa.Array], np.ndarray]:
     """Parse UTF-8 text into its layout, its columns as written, and each row's first line."""
+    data = _with_doubled_quotes(data, separators)
     sample = sample_lines(_lines(data), origin)
     layout = find_layout(sample, origin, expect, header, separators)
     skipped = layout.end if header else layout.start
@@ -57,6 +62,8 @@ def parse_delimited(
         raise line_too_long(origin)
     if layout.separator == " ":
         quoted = sample[layout.start].startswith('"')
+    elif header and may_quote_speech(layout, sample) and _quotes_speech(body):
+        quoted = False
     else:
         quoted = _uses_quotes(body, layout, origin, skipped + 1)
     try:
@@ -87,6 +94,33 @@ def line_too_long(origin: str) -> CognivalError:
     return CognivalError(
         f"{origin} has a line, or a quoted cell, longer than the limit of {MAX_LINE >> 20} MiB."
     )
+
+
+def may_quote_speech(layout: TableLayout, sample: list[str]) -> bool:
+    """Say whether a file may be one that quotes no cells, as tab-separated reports are."""
+    return layout.separator == "\t" and '"' not in sample[layout.start]
+
+
+def _quotes_speech(body: bytes) -> bool:
+    """Say whether a few words between tabs stand in quotation marks that only the text can have put there."""
+    if not NEEDLESS_QUOTES.search(body) or b'""' in body:
+        return False
+    lines = body.splitlines()
+    return 2 * sum(b'"' in line for line in lines) < len(lines) and not any(
+        line.count(b'"') % 2 for line in lines
+    )
+
+
+def _with_doubled_quotes(data: bytes, separators: str) -> bytes:
+    """Double the quotes that R's `write.table` escapes with a backslash, if only that reading fits."""
+    if b'\\"' not in data:
+        return data
+    doubled = data.replace(b'\\"', b'""')
+    for mark in (re.escape(separator.encode()) for separator in separators):
+        cell = re.compile(rb'"(?<![^\r\n%b]")(?:[^"]++|"")*+"(?![^\r\n%b])' % (mark, mark))
+        if b'"' not in cell.sub(b"", doubled):
+            return doubled if b'"' in cell.sub(b"", data) else data
+    return data
 
 
 def _has_long_line(body: bytes) -> bool:
@@ -129,7 +163,8 @@ def sample_lines(stream: io.TextIOWrapper, origin: str) -> list[str]:
 
 def _sample_rows(sample: list[str], separator: str) -> Iterator[tuple[list[str], int, int]]:
     """Yield each row that is not blank, with the number of lines before it and up to its end."""
-    reader = csv.reader(sample, **_dialect(separator, quoted=separator != " "))
+    quoted = separator != " " or bool(QUOTED_NAMES.fullmatch(sample[0]))
+    reader = csv.reader(sample, **_dialect(separator, quoted))
     start = 0
     with suppress(csv.Error):  # Under the wrong separator, a whole line is one oversized cell.
         for cells in reader:
@@ -148,16 +183,36 @@ def _layout(sample: list[str], separator: str, wanted: set[str], header: bool) -
     usual = sorted(filled)[len(rows) // 2] if rows else 0
     candidates = [index for index in range(min(len(rows), MAX_TITLE_ROWS)) if filled[index] > 1]
     named = [index for index in candidates if header and _is_header(rows[index][0], wanted)]
+    named = [
+        index
+        for index in named
+        if not any(_is_data_under(rows[index][0], above) for above, _, _ in rows[:index])
+    ]
     layouts = []
     for index in named or [index for index in candidates if 3 * filled[index] > 2 * usual]:
         names, start, end = rows[index]
         below = [cells for cells, _, _ in rows[index + 1 :]]
-        names = _column_names(names, below, separator, wanted)
+        if header and _has_row_names(sample, rows[index:]):
+            names = ["", *names]
+        else:
+            names = _column_names(names, below, separator, wanted)
         support = sum(_fitted(cells, names, separator) is not None for cells in below)
         layouts.append(TableLayout(separator, names, start, end, support))
         if support == len(below):  # No later row can do better.
             break
     return max(layouts, key=lambda layout: layout.support, default=None)
+
+
+def _has_row_names(sample: list[str], rows: list[tuple[list[str], int, int]]) -> bool:
+    """Say whether R wrote these rows: a quoted header, over rows with a quoted number before their cells."""
+    (names, start, _), *below = rows
+    return (
+        sample[start].startswith('"')
+        and any(cells[-1] for cells, _, _ in below)
+        and all(
+            len(cells) == len(names) + 1 and QUOTED_ROW_NUMBER.match(sample[at]) for cells, at, _ in below
+        )
+    )
 
 
 def _column_names(cells: list[str], below: list[list[str]], separator: str, wanted: set[str]) -> list[str]:
@@ -179,6 +234,12 @@ def _column_names(cells: list[str], below: list[list[str]], separator: str, want
 
 def _is_header(cells: list[str], wanted: set[str]) -> bool:
     return not any(map(NUMBER.fullmatch, cells)) and not wanted.isdisjoint(map(spelling, cells))
+
+
+def _is_data_under(cells: list[str], above: list[str]) -> bool:
+    """Say whether a row such as `word,NA` lacks numbers only for being missing under the real header."""
+    gaps = [sum(cell.lower() in MISSING for cell in row) for row in (above, cells)]
+    return len(above) == len(cells) and gaps[0] < gaps[1] and not any(map(NUMBER.fullmatch, above))
 
 
 def _fitted(cells: list[str], names: list[str], separator: str) -> list[str] | None:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 MISSING = [
     *("", ".", "-", "--", "–", "—", "?", "na", "n/a", "n.a.", "<na>", "nan", "null", "none", "missing"),
     *("inf", "-inf", "+inf", "#n/a", "#nv", "#div/0!", "#num!", "#value!", "undefined"),
+    *("#", "#null!", "#ref!"),
 ]
 TRUTH = ["false", "true"]
 MARK_COLUMNS, MARK_CELLS = 500, 10_000

@@ -18,7 +18,14 @@ from cognival.core.errors import CognivalError
 from cognival.io.archives import open_file
 from cognival.io.cell_grid import CellGrid, NotRegular
 from cognival.io.checksums import stamp
-from cognival.io.delimited import MAX_LINE, find_layout, line_too_long, sample_lines
+from cognival.io.delimited import (
+    MAX_LINE,
+    NEEDLESS_QUOTES,
+    find_layout,
+    line_too_long,
+    may_quote_speech,
+    sample_lines,
+)
 from cognival.io.file_formats import recognise
 from cognival.io.numerals import MARK_CELLS, MARK_COLUMNS, as_arrow, decimal_marks
 from cognival.io.text import MAX_BYTES
@@ -57,6 +64,7 @@ class RegularFile:
         self.layout = find_layout(sample, origin, expect, header=True)
         self._width, self._skipped = len(self.layout.names), self.layout.end
         self._quoted = self.layout.separator != " " or sample[self.layout.start].startswith('"')
+        self._may_quote_speech = may_quote_speech(self.layout, sample)
         if self._width < 2 or not all(line.endswith("\n") for line in sample[: self._skipped]):
             raise NotRegular
         self._top, self._row_bytes = self._first_blocks()
@@ -140,6 +148,9 @@ class RegularFile:
                 yield block
 
     def _grid(self, block: bytes) -> CellGrid:
+        # Only the whole file shows what such quotation marks mean.
+        if b'"' in block and (b'\\"' in block or (self._may_quote_speech and NEEDLESS_QUOTES.search(block))):
+            raise NotRegular
         return CellGrid(block, self.layout.separator, self._width, self._quoted)
 
     def _each_block(self, read: Callable[[CellGrid], T]) -> Iterator[tuple[np.ndarray, T]]:

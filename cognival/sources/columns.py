@@ -83,7 +83,7 @@ def word_column(table: Table, given: str | None) -> str:
     if given:
         return table.column(given)
     if named := table.find(*WORD_COLUMNS):
-        return named
+        return named if is_text(table, named) else _words_beside(table, named)
     if _names_are_values(table.columns):
         raise CognivalError(
             f"{table.origin} has no header. It needs a row of column names, such as `word`. "
@@ -97,6 +97,21 @@ def word_column(table: Table, given: str | None) -> str:
         f"{table.origin} has no column named `word`. Name the column of words with word-column=. "
         f"Its columns are: {listed(table.columns)}."
     )
+
+
+def _words_beside(table: Table, numeric: str) -> str:
+    """Find the words where a column such as `word` holds numbers, which may be positions or a flag."""
+    texts = [name for name in table.columns[:1000] if is_text(table, name) and not is_participant(name)]
+    distinct = table.codes(numeric).max()
+    richer = [name for name in texts if table.codes(name).max() > distinct]
+    if named := next((name for name in map(table.find, WORD_COLUMNS) if name in richer), None):
+        return named
+    if richer:
+        raise CognivalError(
+            f"{table.origin}: the column {numeric} holds numbers, and {listed(richer)} text. Name the "
+            "column of words with word-column=."
+        )
+    return numeric
 
 
 def read_measures(table: Table, taken: set[str], options: SourceOptions) -> Measures:
@@ -233,3 +248,10 @@ def holds_text(table: Table, name: str) -> bool:
     except TextColumn:
         return True
     return table.is_labelled(name)
+
+
+def is_text(table: Table, name: str) -> bool:
+    try:
+        return holds_text(table, name)
+    except CognivalError:  # A faulty number matters only if its column is used.
+        return False

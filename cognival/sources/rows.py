@@ -11,6 +11,7 @@ import numpy as np
 from cognival.core.errors import CognivalError
 from cognival.core.options import NONE, SourceOptions
 from cognival.core.recordings import Sensors
+from cognival.io.markup import without_markup
 from cognival.io.tables import Table
 from cognival.sources.columns import (
     EYELINK_PARTICIPANT,
@@ -54,8 +55,9 @@ class TableRows:
     """Each row's place in the table, from 0."""
     unit: Literal["word", "sentence"]
     sensors: Sensors | None
-    """It is set where the rows are epochs, which may have `conditions`."""
+    """It is set where the rows are epochs."""
     conditions: list[str] | None
+    """Epochs and the rows of running text may have these."""
     trials: list[str] | None
     """Each epoch's number in its recording, counting those that were dropped."""
 
@@ -99,7 +101,7 @@ def read_rows(
     measures = (epoched.measures if epoched else read_measures)(table, {*keys, *chosen_by}, options)
     if sentence and not epoched and "features" not in options:
         set_aside_counts(measures)
-    condition = table.find("condition") if epoched else None
+    condition = table.find("condition") if epoched else table.find("condition", "cond") if group else None
     blank_codes(measures, options, counts)
     counts["rows dropped for having no word"] += int((~kept).sum())
     if screen:
@@ -123,7 +125,7 @@ def read_rows(
         words=words,
         participants=_identifiers(table, participant, kept) if participant else None,
         groups=groups,
-        texts=_composed(table.filled_text(text, kept)) if text else None,
+        texts=_composed(without_markup(table.filled_text(text, kept), counts)) if text else None,
         positions=positions,
         measures=measures,
         spelt_words=_only(spelt, kept),
@@ -140,7 +142,7 @@ def read_rows(
 
 def _words(table: Table, column: str, spelt: list[str], counts: Counter[str]) -> list[str]:
     """Read the words, without what a spreadsheet or a corpus's markup did to them."""
-    words = _composed(spelt)
+    words = _composed(without_markup(spelt, counts))
     distinct = set(words)
     if broken := [word for word in distinct if "\n" in word or "\r" in word]:
         raise CognivalError(

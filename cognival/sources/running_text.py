@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate, chain, pairwise, repeat
+from itertools import accumulate, chain, combinations, pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,10 @@ from cognival.sources.rows import TableRows
 
 CLOSING = ")]}”»%,;:.!?"
 OPENING = "([{“«"
+UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uff01-\uff9f\U00020000-\U0003ffff]"
+)
+"""Thai, Lao, Khmer, kana and Chinese characters, with their punctuation."""
 
 
 class Slot(NamedTuple):
@@ -71,6 +75,9 @@ def place_rows(tables: list[TableRows], counts: Counter[str]) -> tuple[Placed, l
         tokens = _rebuild_texts(
             slots, Counter(dict(zip(slots, np.bincount(slot_of_row), strict=True))), where, counts
         )
+        if all(rows.conditions for rows in tables):
+            conditions = chain.from_iterable(rows.conditions or () for rows in tables)
+            _refuse_conditions(slots, set(zip(slot_of_row.tolist(), conditions, strict=True)), tokens, where)
     placed, number_of = _in_reading_order(tokens, counts)
     numbers = np.array([number_of.get(slot, -1) for slot in slots])[slot_of_row]
     counts["rows of bare punctuation kept only as text"] += int((numbers < 0).sum())
@@ -149,6 +156,11 @@ def _positions_by_order(rows: TableRows) -> list[int]:
     for (_, _, text), members in by_key(range(len(keys)), keys.__getitem__).items():
         shown = [word_type(word) for word in text.split()]
         words = [word_type(rows.words[row]) for row in members]
+        readings = len(words) // len(shown)
+        if words == shown * readings:  # The whole text, for one reader after the other.
+            for count, row in enumerate(members):
+                positions[row] = count % len(shown)
+            continue
         places = by_key(range(len(shown)), shown.__getitem__)
         # The earliest and the latest way to fit the rows into the text agree where only one is possible.
         ahead, behind = iter(enumerate(shown)), iter(list(enumerate(shown))[::-1])
@@ -200,10 +212,35 @@ def _rebuild_texts(
             signs = sorted(marks, key=lambda mark: ((CLOSING + OPENING).find(mark[0]), mark))
             pieces += [(mark, []) for mark in signs if not marks_follow or mark[0] in OPENING]
             if words := [slot for slot in place if slot.word not in marks]:
-                pieces.append((_agreed(words, sizes, where), words))
+                pieces.append((usual := _agreed(words, sizes, where), words))
+                counts["rows averaged with others that differ in case or punctuation"] += sum(
+                    int(sizes[slot]) for slot in words if slot.word != usual
+                )
             pieces += [(mark, []) for mark in signs if marks_follow and mark[0] not in OPENING]
         tokens |= _written(pieces)
     return tokens
+
+
+def _refuse_conditions(
+    slots: list[Slot], seen: set[tuple[int, str]], tokens: dict[Slot, Token], where: Where
+) -> None:
+    """Stop if a token is spelt one way in each condition, as where a comma is what the study varies.
+
+    `seen` pairs the numbers of the slots with the conditions that they have rows in.
+    """
+    spellings: dict[tuple[str, int], dict[Slot, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for number, condition in sorted(seen):
+        if (slot := slots[number]) in tokens:
+            spellings[slot.group, slot.position][slot].add(condition)
+    for conditions in spellings.values():
+        for one, other in combinations(conditions, 2):
+            if conditions[one].isdisjoint(conditions[other]):
+                raise CognivalError(
+                    f"{where(one)} has '{one.word}' in the condition {min(conditions[one])}, but "
+                    f"{where(other)} has '{other.word}' in {min(conditions[other])}, at position "
+                    f"{one.position} of group {one.group}. These are two texts: add text-column=, or the "
+                    "column of conditions to group-column=, or choose one with where=."
+                )
 
 
 def _is_mark(word: str) -> bool:
@@ -211,9 +248,10 @@ def _is_mark(word: str) -> bool:
 
 
 def _written(pieces: list[tuple[str, list[Slot]]]) -> dict[Slot, Token]:
-    """Join words and marks into a text, with no space inside brackets or before a comma."""
+    """Join words and marks into a text."""
+    unspaced = 2 * sum(bool(UNSPACED.search(piece)) for piece, _ in pieces) > len(pieces)
     spaced = [pieces[0][0]] + [
-        piece if before in ("(", "[", "{") or not piece.strip(CLOSING) else f" {piece}"
+        piece if _joins(before, piece, unspaced) else f" {piece}"
         for (before, _), (piece, _) in pairwise(pieces)
     ]
     text = "".join(spaced)
@@ -226,6 +264,13 @@ def _written(pieces: list[tuple[str, list[Slot]]]) -> dict[Slot, Token]:
         for place, (start, end, slots) in enumerate(words)
         for slot in slots
     }
+
+
+def _joins(before: str, piece: str, unspaced: bool) -> bool:
+    """Say whether no space is written here: inside brackets, before a comma, or in an `unspaced` script."""
+    if unspaced and not (before[-1] + piece[0]).isascii():
+        return True
+    return before in ("(", "[", "{") or not piece.strip(CLOSING)
 
 
 def _agreed(slots: list[Slot], sizes: Counter[Slot], where: Where) -> str:

@@ -10,8 +10,9 @@ from cognival.core.errors import CognivalError, listed
 from cognival.core.options import NONE, SourceOptions
 from cognival.core.progress import remark
 from cognival.core.stimuli import strip_punctuation
+from cognival.io.markup import as_shown
 from cognival.io.tables import Table
-from cognival.sources.columns import WORD_COLUMNS, Measures, holds_text, is_participant, snake_case
+from cognival.sources.columns import WORD_COLUMNS, Measures, is_participant, is_text, snake_case
 
 FEWEST_WORDS = 4
 """A column whose cells are mostly shorter holds words or compounds, unless text-column= names it."""
@@ -39,7 +40,7 @@ def sentence_column(table: Table, options: SourceOptions) -> str | None:
             or (not given and _words_in(table, word))
         ):
             return None
-    texts = [name for name in table.columns[:100] + table.columns[100:][-100:] if _is_text(table, name)]
+    texts = [name for name in table.columns[:100] + table.columns[100:][-100:] if is_text(table, name)]
     found = [given] if given else [name for name in texts if _holds_sentences(table, name)]
     if not found or (word and any(_are_words_of(table, word, name) for name in found)):
         return None
@@ -119,16 +120,9 @@ def set_aside_counts(measures: Measures) -> None:
         measures.set_aside_features(dict.fromkeys(names, "sentence property"))
 
 
-def _is_text(table: Table, column: str) -> bool:
-    try:
-        return holds_text(table, column)
-    except CognivalError:  # A faulty number matters only if its column is used.
-        return False
-
-
 def _holds_sentences(table: Table, column: str) -> bool:
     cells = [cell for cell in table.text(column, SAMPLE) if cell]
-    return bool(cells) and median(len(cell.split()) for cell in cells) >= FEWEST_WORDS
+    return bool(cells) and median(len(as_shown(cell).split()) for cell in cells) >= FEWEST_WORDS
 
 
 def _words_in(table: Table, column: str) -> set[str]:

@@ -170,3 +170,14 @@ def test_means_over_many_blocks_are_those_of_pandas_in_any_order():
     assert found.tolist() == wanted.index.tolist()
     np.testing.assert_allclose(means.T, wanted, atol=1e-14)
     np.testing.assert_array_equal(average(keys[::-1], rows[::-1].T.copy())[1], means)
+
+
+@pytest.mark.parametrize(
+    ("content", "word"),
+    [
+        (CLEAN.replace(",", "\t").replace("w90", '"hello"'), '"hello"'),
+        (CLEAN.replace("w90", '"\\"hello\\""'), '"hello"'),
+    ],
+)
+def test_the_quotation_marks_of_a_late_word_are_kept(write, content, word):
+    assert parsed(write(content)).text("word")[90] == word

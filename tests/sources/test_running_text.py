@@ -165,3 +165,42 @@ def test_any_order_of_rows_gives_the_same_source(sources, rows, draw):
     assert len(set(source.items)) == len(source.items)
     reordered = table("id at word RT", *draw.sample(rows, len(rows)))
     assert_same(source, sources(reordered, **REBUILT, missing=["none"])[0])
+
+
+@pytest.mark.parametrize("options", [IN_TEXT, REBUILT])
+def test_a_model_reads_the_commas_that_ibex_encodes(sources, options):
+    rows = [(1, at, word, "Yes%2C sir.", 300 + at) for at, word in enumerate(["Yes%2C", "sir."])]
+    (source,) = sources(table("id at word text RT", *rows), **options)
+    assert (source.words.context.texts, spans(source)) == (["Yes, sir."], ["Yes,", "sir."])
+
+
+def test_conditions_that_differ_in_a_comma_are_not_averaged(sources):
+    texts = {"comma": "As he hunted, deer ran.", "none": "As he hunted deer ran."}
+    rows = [(1, kind, at, word, len(word)) for kind in texts for at, word in enumerate(texts[kind].split())]
+    content = table("id condition at word RT", *rows)
+    with pytest.raises(CognivalError, match=r"line 4 has 'hunted,' in the condition comma, but .* line 9"):
+        sources(content, **REBUILT)
+    (source,) = sources(content, group_column=["id", "condition"], position_column="at")
+    assert source.words.context.texts == list(texts.values())
+    (source,) = sources(content.replace("condition", "reader"), **REBUILT)
+    assert "differ in case or punctuation: 1." in " ".join(source.notes)
+
+
+@pytest.mark.parametrize(
+    ("words", "text"),
+    [
+        ("他 在 2020 年 学习 New York 。", "他在2020年学习New York。"),
+        ("we say 你好 to them", "we say 你好 to them"),
+    ],
+)
+def test_a_rebuilt_text_has_spaces_only_where_its_script_does(sources, words, text):
+    rows = [(1, at, word, 300 + at % 3) for at, word in enumerate(words.split())]
+    (source,) = sources(table("id at word RT", *rows), **REBUILT)
+    assert (source.words.context.texts, spans(source)) == ([text], words.split())
+
+
+def test_whole_readings_one_after_the_other_need_no_positions(sources):
+    text = "the cat saw the dog"
+    rows = [(word, text, base + at) for base in (300, 400) for at, word in enumerate(text.split())]
+    (source,) = sources(table("word text RT", *rows), text_column="text")
+    assert source.values.ravel().tolist() == [350, 351, 352, 353, 354]

@@ -98,7 +98,7 @@ def test_words_are_opaque(separator, by_word):
     assert by_word("\n".join(lines)) == {word: [place] for place, word in enumerate(words)}
 
 
-@pytest.mark.parametrize("missing", ["", "NA", "na", ".", "inf", "-inf", "NaN", "#N/A"])
+@pytest.mark.parametrize("missing", ["", "NA", "na", ".", "inf", "-inf", "NaN", "#N/A", "#", "#NULL!"])
 def test_a_missing_cell_costs_only_its_feature(missing, by_word):
     assert by_word(f"word\ta\tb\ncat\t{missing}\t1\ndog\t2\t0\n") == {"cat": [None, 1], "dog": [2, 0]}
 
@@ -269,3 +269,55 @@ def test_a_cell_may_span_lines_that_are_each_as_wide_as_a_row(write, rows, newli
 )
 def test_the_quotation_marks_of_running_text_join_no_rows(write, text):
     assert read_table(write(text), expect=["word"]).text("word") == ['"Go', "home", 'now"', "he"]
+
+
+@pytest.mark.parametrize("separator", " \t,")
+@pytest.mark.parametrize("speech", ['"Stop," she said, "now."', "Stop, she said, now."])
+def test_what_r_writes_by_default_is_read_back(write, separator, speech):
+    rows = [("a b", word, speech) for word in speech.split()]
+    lines = [separator.join(['"list"', '"word"', '"text"', '"RT"'])]
+    for number, row in enumerate(rows, 1):
+        cells = ['"' + cell.replace('"', '\\"') + '"' for cell in (str(number), *row)]
+        lines.append(separator.join([*cells, "300"]))
+    table = read_table(write("\n".join(lines)))
+    assert list(zip(*map(table.text, ["list", "word", "text"]), strict=True)) == rows
+
+
+def test_a_backslash_may_end_a_quoted_cell(write):
+    table = read_table(write('"word","folder"\n"cat","C:\\"\n"say \\""hi","D:\\"\n'))
+    assert (table.text("word"), table.text("folder")) == (["cat", 'say \\"hi'], ["C:\\", "D:\\"])
+
+
+@pytest.mark.parametrize(
+    ("cell", "word"), [('"hello"', '"hello"'), ('"well,"', "well,"), ('"NA"', "NA"), ('"""hi"""', '"hi"')]
+)
+def test_quotes_between_tabs_are_the_texts_unless_a_program_would_add_them(cell, word, by_word):
+    assert list(by_word(f"word\tRT\nHe\t1\nsaid\t5\n{cell}\t2\n")) == ["He", "said", word]
+
+
+@pytest.mark.parametrize("missing", ["NA", ""])
+def test_a_row_without_numbers_is_not_taken_for_the_header(write, missing):
+    content = f"spelling,kind,rt\ncat,word,500\nblick,nonword,700\ndog,word,{missing}\nhen,word,520\n"
+    assert read_table(write(content), expect=["word"]).text("spelling") == ["cat", "blick", "dog", "hen"]
+
+
+def test_numbers_under_the_name_word_give_way_to_the_words(by_word):
+    rows = "1,the,300\n2,cat,350\n1,a,280\n2,dog,340\n"
+    assert list(by_word("word,token,RT\n" + rows)) == ["the", "cat", "a", "dog"]
+    with pytest.raises(CognivalError, match="word holds numbers, and shown text"):
+        by_word("word,shown,RT\n" + rows)
+    assert list(by_word("word,kind,RT\n7,odd,300\n8,even,350\n9,odd,280\n")) == ["7", "8", "9"]
+
+
+def test_words_lose_the_markup_of_browser_experiments(by_word):
+    shown = {
+        "<p style='font-size: 40px; color: red'>cat</p>": "cat",
+        "<div class='big text'><b>it&#39;s</b></div>": "it's",
+        "<span style='font-size: 40px; color: red'>R&amp;D</span>": "R&D",
+        "<h1 style='font-size: 40px; color: red'>dog</h1>": "dog",
+        "said%2C": "said,",
+        "<unk>": "<unk>",
+        "20%": "20%",
+    }
+    content = "stimulus,rt\n" + "".join(f"{cell},{300 + len(cell)}\n" for cell in shown)
+    assert list(by_word(content)) == list(shown.values())
