@@ -102,6 +102,11 @@ def is_block_constant(column: np.ndarray) -> bool:
     return bool(len(blocks) > 1 and np.quantile(blocks, 0.25) >= SHORTEST_BLOCK)
 
 
+def counts_blocks(column: np.ndarray) -> bool:
+    """Say whether a column numbers blocks of rows, as the number of a sentence does for its words."""
+    return is_block_constant(column) and is_counter(column[np.r_[True, np.diff(column) != 0]])
+
+
 def is_label(column: np.ndarray) -> bool:
     """Say whether a column sorts the rows into a few classes. A rating on a scale does so too."""
     if len(np.unique(column[:200])) > MOST_LABELS + 1:

@@ -18,7 +18,8 @@ from cognival.core.names import ROWS
 from cognival.core.progress import remark
 from cognival.core.source import Source
 from cognival.core.stimuli import Stimuli
-from cognival.io.contents import is_counter
+from cognival.io.contents import counts_blocks, is_counter, is_whole
+from cognival.io.delimited import NUMBER
 from cognival.io.downloads import file_sha256
 from cognival.io.tables import INDEX_STARTS, Table, TextColumn, read_table
 from cognival.models.base import FEW_PREDICTORS, Model, Request, Vectors, layer_numbers
@@ -102,7 +103,8 @@ class RowFile(Precomputed):
     @cached_property
     def _content(self) -> Any:
         if self.path.suffix.lower() not in (".npy", ".npz"):
-            return read_table(self.path)
+            table = read_table(self.path)
+            return read_table(self.path, header=False) if _lacks_header(table) else table
         try:
             stored = np.load(self.path, allow_pickle=False)
             arrays = [stored] if isinstance(stored, np.ndarray) else list(stored.values())
@@ -133,6 +135,12 @@ class _SourceRows(Model):
         # Each row has its own values, also where a word recurs.
         method = {"context": "row"} if words.context else {}
         return Vectors(values, np.asarray(np.isfinite(values).all(axis=(0, 2))), layers, method, predictors)
+
+
+def _lacks_header(table: Table) -> bool:
+    """Say whether the first line holds only values, as NumPy's `savetxt` writes. Names may be 0, 1, 2."""
+    are_values = all(NUMBER.fullmatch(name) or name.lower() == "nan" for name in table.columns)
+    return table.is_text and are_values and not all(map(str.isdecimal, table.columns))
 
 
 def _places(words: Stimuli) -> np.ndarray:
@@ -176,6 +184,7 @@ def _predictor_columns(table: Table, matched: Matched, source: Source) -> tuple[
         or [name for name in numeric if copies[name] not in source.columns]
         or numeric
     )
+    names = [name for name in names if not _numbers_texts(columns[name], matched)] or names
     if len(names) > FEW_PREDICTORS and not any(LAGGED.search(name) for name in names):
         sample = np.column_stack([columns[name][:2000] for name in names])
         names = np.array(names)[find_dimensions(origin, names, sample, advice="").places].tolist()
@@ -188,7 +197,17 @@ def _predictor_columns(table: Table, matched: Matched, source: Source) -> tuple[
             f"source's own: {listed(unused)}.",
             warning=True,
         )
+    known = {*matched.key_columns, *columns}
+    if texts := [name for name in table.columns if name not in known and not name.startswith(INDEX_STARTS)]:
+        remark(f"{origin}: not used, for holding text: {listed(texts)}.")
     return names, np.column_stack([columns[name] for name in names]).astype(np.float32)
+
+
+def _numbers_texts(values: np.ndarray, matched: Matched) -> bool:
+    """Say whether a column numbers the sentences or texts, in the table's order or in the source's."""
+    return is_whole(values) and (
+        counts_blocks(values) or counts_blocks(values[matched.given[matched.rows.argsort(kind="stable")]])
+    )
 
 
 def _copied_column(name: str, values: np.ndarray, matched: Matched, source: Source) -> str | None:

@@ -13,6 +13,7 @@ from cognival.core.keys import KeyColumn
 from cognival.core.progress import remark
 from cognival.core.source import Source
 from cognival.core.stimuli import word_type
+from cognival.io.markup import as_shown
 from cognival.io.tables import Table
 
 WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0*")
@@ -117,7 +118,7 @@ def _joined(table: Table, source: Source, keys: list[tuple[KeyColumn, str]]) -> 
         if places.setdefault(key, row) != row:
             size = source.file_order.size if source.file_order else 0
             if len(table) == size and (size > len(source.items) or source.are_epochs):
-                return match_in_order(table.origin, len(table), source)
+                return _as_copy(table, source, keys)
             raise CognivalError(
                 f"{table.where(row)} has the same {' and '.join(name for _, name in keys)} as "
                 f"{table.place(places[key])}: {', '.join(cell[:60] for cell in key)}."
@@ -136,6 +137,19 @@ def _joined(table: Table, source: Source, keys: list[tuple[KeyColumn, str]]) -> 
             f"{source.name} has no row for {unused:,} of the {len(table):,} rows of the predictors' table."
         )
     return Matched(given[rows], rows, len(given))
+
+
+def _as_copy(table: Table, source: Source, keys: list[tuple[KeyColumn, str]]) -> Matched:
+    """Pair the rows of a copy of the source's own file by their order, which a merge may have changed."""
+    matched = match_in_order(table.origin, len(table), source)
+    try:
+        _check_cells(table, source, keys, matched)
+    except CognivalError as error:
+        raise CognivalError(
+            f"{error} Its keys repeat, so it must keep the order of the source's file. Sort it back, or give "
+            f"one row for each {' and '.join(name for _, name in keys)}."
+        ) from None
+    return matched
 
 
 def _in_order(table: Table, source: Source, shared: list[tuple[KeyColumn, str]]) -> Matched:
@@ -173,6 +187,7 @@ def _plain_by_cell(cells: list[str]) -> dict[str, str]:
     """Undo what saving a table does to a key: 3.0 for 3, an apostrophe before a formula, split accents."""
 
     def plain(cell: str) -> str:
+        cell = as_shown(cell)
         if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS):
             cell = cell[1:]
         return found[1] if (found := WHOLE_NUMBER.fullmatch(cell)) else unicodedata.normalize("NFC", cell)

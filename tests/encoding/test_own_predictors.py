@@ -264,3 +264,27 @@ def test_a_control_named_like_a_standard_one_stands_beside_it(name, reading, in_
         return results[0]["control_r2"]
 
     assert control_r2(name) == control_r2("mine")
+
+
+def test_the_number_of_a_sentence_is_no_predictor(reading, in_stories, tmp_path):
+    sentence = np.arange(len(reading)) // 10
+    table = reading[["story", "zone"]].assign(sent_id=sentence, length=sentence**2 % 7, mine=reading.RT / 3)
+    for rows in (table, table.sample(frac=1, random_state=0)):
+        with pytest.warns(cognival.CognivalWarning, match="sent_id"):
+            found = cognival.extract(save(rows, tmp_path / "mine.csv"), reading, **in_stories)
+        assert list(found.columns[3:]) == ["length", "mine"]
+
+
+@pytest.mark.parametrize("first", [np.nan, 2.5])
+def test_a_file_of_bare_numbers_keeps_its_first_line(reading, in_stories, tmp_path, first):
+    values = np.r_[first, reading.RT[1:]]
+    np.savetxt(tmp_path / "mine.txt", values)
+    found = cognival.extract(f"rows:{tmp_path / 'mine.txt'}", reading, **in_stories)
+    np.testing.assert_allclose(found.iloc[:, -1], values, rtol=1e-6)
+
+
+def test_a_merged_copy_of_a_long_file_is_told_to_keep_its_order(reading, in_stories, tmp_path):
+    long = pd.concat(reading.assign(subject=who, RT=reading.RT + who) for who in (1, 2))
+    merged = long.sort_values(["story", "zone"]).assign(mine=0.5)
+    with pytest.raises(CognivalError, match="must keep the order of the source's file"):
+        cognival.extract(save(merged, tmp_path / "mine.csv"), long, **in_stories)
