@@ -267,7 +267,7 @@ def test_a_control_named_like_a_standard_one_stands_beside_it(name, reading, in_
 
 
 def test_the_number_of_a_sentence_is_no_predictor(reading, in_stories, tmp_path):
-    sentence = np.arange(len(reading)) // 10
+    sentence = np.arange(len(reading)) // 11
     table = reading[["story", "zone"]].assign(sent_id=sentence, length=sentence**2 % 7, mine=reading.RT / 3)
     for rows in (table, table.sample(frac=1, random_state=0)):
         with pytest.warns(cognival.CognivalWarning, match="sent_id"):
