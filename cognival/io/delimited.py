@@ -84,6 +84,10 @@ def find_layout(
     layouts = [found for separator in present if (found := _layout(sample, separator, wanted, header))]
     first = next(number for number, line in enumerate(sample) if line.strip())
     one_column = TableLayout("\t", [sample[first].strip().strip('"')], first, first + 1, 0)
+    # Under a single name, `0,377` is one number. The name is no title above two columns.
+    is_one_column = not NUMBER.fullmatch(sample[first].strip()) and "," not in sample[first]
+    if is_one_column and all(NUMBER.fullmatch(line.strip() or "0") for line in sample[first + 1 :]):
+        layouts = []
     layout = max(layouts, key=lambda found: found.support, default=one_column)
     if len(layout.names) > MAX_COLUMNS:
         raise CognivalError(f"{origin} has more than the limit of {MAX_COLUMNS:,} columns.")
@@ -204,15 +208,14 @@ def _layout(sample: list[str], separator: str, wanted: set[str], header: bool) -
 
 
 def _has_row_names(sample: list[str], rows: list[tuple[list[str], int, int]]) -> bool:
-    """Say whether R wrote these rows: a quoted header, over rows with a quoted number before their cells."""
+    """Say whether R wrote these rows, each with a number before its cells that is quoted or counts from 1."""
     (names, start, _), *below = rows
-    return (
-        sample[start].startswith('"')
-        and any(cells[-1] for cells, _, _ in below)
-        and all(
-            len(cells) == len(names) + 1 and QUOTED_ROW_NUMBER.match(sample[at]) for cells, at, _ in below
-        )
-    )
+    are_wider = all(len(cells) == len(names) + 1 for cells, _, _ in below)
+    if not are_wider or not any(cells[-1] for cells, _, _ in below):
+        return False
+    if sample[start].startswith('"'):
+        return all(QUOTED_ROW_NUMBER.match(sample[at]) for _, at, _ in below)
+    return len(below) > 2 and all(cells[0] == str(number) for number, (cells, _, _) in enumerate(below, 1))
 
 
 def _column_names(cells: list[str], below: list[list[str]], separator: str, wanted: set[str]) -> list[str]:

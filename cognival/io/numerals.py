@@ -84,11 +84,11 @@ def _plainly_read(cells: pa.Array, marks: set[str]) -> np.ndarray | None:
 def _parse_distinct(written: pa.Array, rows: np.ndarray, marks: set[str]) -> np.ndarray:
     """Read each distinct cell once. `rows` gives the cell of each row, for messages."""
     cells = _tidy(written.cast(pa.large_string()))
-    nan = _texts(["nan"])[0]
-    cells = pc.if_else(pc.is_in(cells, _texts(MISSING)), nan, cells)
+    nan = as_texts(["nan"])[0]
+    cells = pc.if_else(pc.is_in(cells, as_texts(MISSING)), nan, cells)
     if (values := _plainly_read(cells, marks)) is not None:
         return values
-    truth = pc.index_in(cells, _texts([*TRUTH, "nan"]))
+    truth = pc.index_in(cells, as_texts([*TRUTH, "nan"]))
     if not truth.null_count:
         return np.array([0, 1, np.nan])[as_numpy(truth)]
 
@@ -130,7 +130,8 @@ def _likely_mark(readings: dict[str, np.ndarray], differs: np.ndarray, marks: se
     return written if marks == {written} or (written == "." and not among_hundreds) else None
 
 
-def _texts(texts: list[str]) -> pa.Array:
+def as_texts(texts: list[str]) -> pa.Array:
+    """Make an Arrow array of these strings, again without importing pandas."""
     encoded = [text.encode() for text in texts]
     return as_strings(b"".join(encoded), np.cumsum([0, *map(len, encoded)]))
 

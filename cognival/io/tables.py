@@ -19,7 +19,7 @@ from cognival.core.errors import CognivalError, listed, unknown_name
 from cognival.core.progress import remark
 from cognival.io.archives import open_file
 from cognival.io.cell_grid import NotRegular
-from cognival.io.delimited import SEPARATORS, parse_delimited, spelling
+from cognival.io.delimited import NUMBER, SEPARATORS, parse_delimited, spelling
 from cognival.io.file_formats import FileFormat, recognise
 from cognival.io.labelled import read_labelled
 from cognival.io.numerals import (
@@ -28,6 +28,7 @@ from cognival.io.numerals import (
     NotANumber,
     as_arrow,
     as_numpy,
+    as_texts,
     decimal_marks,
     parse_numbers,
 )
@@ -277,7 +278,19 @@ def _delimited_table(
 ) -> Table:
     layout, cells, lines = parse_delimited(data, origin, expect, header, separators)
     names = layout.names if header else [str(place + 1) for place in range(len(cells))]
+    if header and len(names) > 1 and not all(map(NUMBER.fullmatch, filter(None, names))):
+        _refuse_second_header(origin, names, cells, lines)
     return Table(origin, names, cells, lines, layout.separator)
+
+
+def _refuse_second_header(origin: str, names: list[str], cells: list[pa.Array], lines: np.ndarray) -> None:
+    """Raise at a row that repeats the header, as where files were joined."""
+    rows = np.arange(len(lines))
+    for name, column in zip(names, cells, strict=True):
+        is_name = pc.equal(pc.utf8_trim_whitespace(column.take(as_arrow(rows))), as_texts([name])[0])
+        if not len(rows := rows[as_numpy(is_name)]):
+            return
+    raise CognivalError(f"{origin}, line {lines[rows[0]]} repeats the header. Delete it.")
 
 
 def frame_table(frame: Any, origin: str) -> Table:

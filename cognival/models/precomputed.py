@@ -18,7 +18,7 @@ from cognival.core.names import ROWS
 from cognival.core.progress import remark
 from cognival.core.source import Source
 from cognival.core.stimuli import Stimuli
-from cognival.io.contents import counts_blocks, is_counter, is_whole
+from cognival.io.contents import counts_blocks, is_block_constant, is_counter
 from cognival.io.delimited import NUMBER
 from cognival.io.downloads import file_sha256
 from cognival.io.tables import INDEX_STARTS, Table, TextColumn, read_table
@@ -184,7 +184,8 @@ def _predictor_columns(table: Table, matched: Matched, source: Source) -> tuple[
         or [name for name in numeric if copies[name] not in source.columns]
         or numeric
     )
-    names = [name for name in names if not _numbers_texts(columns[name], matched)] or names
+    if source.words.context:
+        names = [name for name in names if not _numbers_texts(columns[name], matched)] or names
     if len(names) > FEW_PREDICTORS and not any(LAGGED.search(name) for name in names):
         sample = np.column_stack([columns[name][:2000] for name in names])
         names = np.array(names)[find_dimensions(origin, names, sample, advice="").places].tolist()
@@ -204,10 +205,12 @@ def _predictor_columns(table: Table, matched: Matched, source: Source) -> tuple[
 
 
 def _numbers_texts(values: np.ndarray, matched: Matched) -> bool:
-    """Say whether a column numbers the sentences or texts, in the table's order or in the source's."""
-    return is_whole(values) and (
-        counts_blocks(values) or counts_blocks(values[matched.given[matched.rows.argsort(kind="stable")]])
-    )
+    """Say whether a column numbers the sentences or texts, in the table's order or in the source's.
+
+    It must also stay the same along the text, unlike a word's length by which the table was sorted.
+    """
+    as_read = values[matched.given[matched.rows.argsort(kind="stable")]]
+    return is_block_constant(as_read) and (counts_blocks(values) or counts_blocks(as_read))
 
 
 def _copied_column(name: str, values: np.ndarray, matched: Matched, source: Source) -> str | None:

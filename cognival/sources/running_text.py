@@ -156,7 +156,7 @@ def _positions_by_order(rows: TableRows) -> list[int]:
     for (_, _, text), members in by_key(range(len(keys)), keys.__getitem__).items():
         shown = [word_type(word) for word in text.split()]
         words = [word_type(rows.words[row]) for row in members]
-        readings = len(words) // len(shown)
+        readings = len(words) // max(len(shown), 1)
         if words == shown * readings:  # The whole text, for one reader after the other.
             for count, row in enumerate(members):
                 positions[row] = count % len(shown)

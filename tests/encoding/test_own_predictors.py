@@ -288,3 +288,11 @@ def test_a_merged_copy_of_a_long_file_is_told_to_keep_its_order(reading, in_stor
     merged = long.sort_values(["story", "zone"]).assign(mine=0.5)
     with pytest.raises(CognivalError, match="must keep the order of the source's file"):
         cognival.extract(save(merged, tmp_path / "mine.csv"), long, **in_stories)
+
+
+def test_a_predictor_by_which_the_table_is_sorted_stays(reading, in_stories, tmp_path):
+    table = reading[["story", "zone"]].assign(syllables=np.arange(len(reading)) % 4 + 1, mine=reading.RT / 3)
+    found = cognival.extract(
+        save(table.sort_values("syllables"), tmp_path / "mine.csv"), reading, **in_stories
+    )
+    assert list(found.columns[3:]) == ["syllables", "mine"]

@@ -321,3 +321,19 @@ def test_words_lose_the_markup_of_browser_experiments(by_word):
     }
     content = "stimulus,rt\n" + "".join(f"{cell},{300 + len(cell)}\n" for cell in shown)
     assert list(by_word(content)) == list(shown.values())
+
+
+def test_a_header_that_comes_again_is_no_row(tmp_path):
+    (tmp_path / "joined.csv").write_text("good,bad\nIt runs.,It run.\ngood,better\ngood, bad\nA,B\n")
+    with pytest.raises(CognivalError, match="line 4 repeats the header"):
+        read_table(tmp_path / "joined.csv")
+
+
+def test_row_numbers_without_quotes_need_no_name(tmp_path):
+    (tmp_path / "events.tsv").write_text("onset\tduration\n1\t0.5\t2\n2\t3\t2\n3\t7\t1\n")
+    assert read_table(tmp_path / "events.tsv", expect=["onset"]).numbers("onset").tolist() == [0.5, 3, 7]
+
+
+def test_one_column_with_decimal_commas_stays_one(tmp_path):
+    (tmp_path / "region.csv").write_text("L_IFG\n0,377\n-1,25\n\n2\n0,05\n")
+    assert read_table(tmp_path / "region.csv").numbers("L_IFG").tolist() == [0.377, -1.25, 2, 0.05]
