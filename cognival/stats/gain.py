@@ -15,7 +15,7 @@ from cognival.stats.corrections import simes
 from cognival.stats.outputs import output_test
 from cognival.stats.paired import SMALLEST_P
 from cognival.stats.related import Related
-from cognival.stats.residuals import Residualiser, fenced, row_weights, whitened
+from cognival.stats.residuals import Residualiser, chance_overlap, fenced, row_weights, whitened
 from cognival.stats.similarity import PairProduct, Similarity, split_product
 
 MARGIN, SINGLE_MARGIN = 1.12, 1.05
@@ -192,11 +192,13 @@ class _Sums:
         unrelated, related = (float(part[:, 0].sum(dtype=float)) for part in (apart, together))
         answers = apart[:, 1:]
         probed, size = _dot(probes, answers + together[:, 1:]), _dot(answers, answers)
-        diagonal = float(agreement.one.diagonal @ agreement.other.diagonal)
+        one, other = agreement.one.diagonal, agreement.other.diagonal
+        diagonal = float(one @ other)
         if min(probed, diagonal) <= 0 or size <= 1e-9 * _dot(together, together):
             return cls(unrelated, related)
         gathered, ratio = agreement.related.sums(answers), max(related, 0) / probed
-        least = 2 * diagonal * size / probed
+        by_chance = chance_overlap(agreement.related.uses) * float(one.sum() * other.sum())
+        least = 2 * diagonal * size / probed * max(by_chance / diagonal, 1) ** 2
         third = 8 * ratio * _dot(gathered, split_product(agreement, gathered)[0])
         return cls(unrelated, related, max(2 * ratio * _dot(answers, gathered), least), least, third)
 

@@ -10,6 +10,7 @@ from scipy.special import chdtrc
 from cognival.core.arrays import Array, column_products, fetched, sums_by_label
 from cognival.stats.paired import SMALLEST_P
 from cognival.stats.related import Related
+from cognival.stats.residuals import chance_overlap
 from cognival.stats.similarity import Similarity, split_product
 
 MARGIN = 1.1
@@ -23,6 +24,8 @@ def output_test(model: Similarity, residuals: Array) -> np.ndarray:
     products = predicted * residuals
     by_type = sums_by_label(products, related.type_index)
     variance = np.maximum(_column_products(by_type, by_type), _column_products(products, products))
+    squares = _column_products(predicted, predicted) * _column_products(residuals, residuals)
+    variance = np.maximum(variance, chance_overlap(related.uses) * squares)
     variance += _of_neighbours(related, predicted, residuals).clip(0)
     score = np.divide(
         fetched(products.sum(0, dtype=float)),

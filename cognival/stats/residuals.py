@@ -13,6 +13,16 @@ def row_weights(uses: np.ndarray) -> np.ndarray:
     return 1 / (1 + REPEAT_DISCOUNT * (uses - 1))
 
 
+def chance_overlap(uses: np.ndarray) -> float:
+    """Return what two independent weighted columns of length 1 give for the sum of their squared products.
+
+    No variance is taken from less. Where both sides are skewed, their rare large values often miss each
+    other, and the products that were seen then show too little spread.
+    """
+    weights = row_weights(uses)
+    return float(weights @ weights / weights.sum() ** 2)
+
+
 class Residualiser:
     """Takes the controls out of columns, by least squares with recurring words weighed down.
 
@@ -58,7 +68,9 @@ def fenced(target: Array) -> Array:
     outer = min(1 + len(target) // 200, (len(target) - 1) // 2)
     ordered = sorted_columns(target)
     low, high = ordered[outer], ordered[-1 - outer]
-    return target.clip(low - (high - low) / 2, high + (high - low) / 2)
+    # Where the other values are all equal, the far ones are rare events, and all that there is to predict.
+    reach = library_of(target).where(high > low, (high - low) / 2, np.inf)
+    return target.clip(low - reach, high + reach)
 
 
 def whitened(residuals: Array, caution: float = 1.0) -> Array:

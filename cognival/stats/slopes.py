@@ -32,7 +32,9 @@ def slopes(
             continue
         weights = own / (own @ own)
         influence = weights * residuals
-        variance = related.sum_of_squares(influence) * (rows - 1) / (rows - fitted)
+        # A skewed predictor rests on a few rows, whose residuals may all be small by luck.
+        classical = (weights @ weights) * (residuals @ residuals) / rows
+        variance = max(related.sum_of_squares(influence), classical) * (rows - 1) / (rows - fitted)
         error = np.sqrt(variance / (1 - share)) if share < 0.9 else np.inf
         estimates.append(Estimate(float(weights @ target), float(error), related.freedom))
     return estimates
