@@ -16,16 +16,17 @@ from cognival.home.runs import Run, TaskSettings
 from cognival.report.cells import format_cell
 from cognival.report.model import feature_name
 from cognival.results.answer import Answer, answer
-from cognival.results.ranking import ALL, Comparison, Standing, complete_mean, leaderboard
+from cognival.results.ranking import ALL, Comparison, Standing, complete_mean, leaderboard, mean_error
 from cognival.results.verdicts import Verdicts
 from cognival.results.wording import contest_title, joined, metric_name
 
 FEATURE_LETTERS = 40
 """A merged row with a longer list of features names only the first."""
 AVERAGED = (
-    *("coverage", "score", "baseline_score", "mse", "mse_sd", "mean_mse", "baseline_mse"),
+    *("coverage", "score", "baseline_score"),
     *("r2", "control_r2", "r2_gain", "r", "r_normalised", "delta_ll", "ceiling_r2", "two_vs_two"),
 )
+ERRORS = ("mse", "mse_sd", "mean_mse", "baseline_mse")
 
 
 @dataclass(frozen=True)
@@ -176,6 +177,7 @@ def merged(results: Sequence[Result]) -> dict[str, Any]:
     features = list(dict.fromkeys(result.feature for result in results))
     named = 8 if len(", ".join(features)) <= FEATURE_LETTERS else 2
     return {name: complete_mean([getattr(result, name) for result in results]) for name in AVERAGED} | {
+        **{name: mean_error(results, name) for name in ERRORS},
         "embedding": results[0].system,
         "source": panel_name(results[0]),
         "feature": features[0] if len(features) == 1 else joined(list(map(feature_name, features)), named),

@@ -291,9 +291,6 @@ def _standing(modality: str, contest: _Field, pool: Pool, system: int, rank: int
     low, high = estimate.interval(own[0].metric)
     verdicts = [result.significant for result in own if result.significant is not None]
     baseline, control = (None if isnan(each) else each for each in pool.references[system].tolist())
-    # The paper scaled a source's features alike, and averaged over them.
-    units = {(result.dataset, "" if result.protocol == "paper" else result.feature) for result in own}
-    one_unit = len(units) == 1
     r2 = contest.r2.estimate(system) if contest.r2 else None
     r2_low, r2_high = r2.interval("r2") if r2 else (None, None)
     return Standing(
@@ -314,8 +311,8 @@ def _standing(modality: str, contest: _Field, pool: Pool, system: int, rank: int
         coverage=by_dataset("coverage"),
         words=contest.words,
         datasets=len(datasets),
-        mse=complete_mean([result.mse for result in own]) if one_unit else None,
-        baseline_mse=complete_mean([result.baseline_mse for result in own]) if one_unit else None,
+        mse=mean_error(own, "mse"),
+        baseline_mse=mean_error(own, "baseline_mse"),
         significant=sum(verdicts) if verdicts else None,
         hypotheses=len(verdicts or own),
         significance=f"{sum(verdicts)}/{len(verdicts)}" if verdicts else None,
@@ -351,6 +348,13 @@ def _decide(family: list[Comparison], criteria: Criteria, higher_is_better: bool
         row.p_adjusted, row.significant = adjusted, passes(adjusted, criteria.alpha)
         if row.significant:
             row.better = row.a if (row.difference > 0) == higher_is_better else row.b
+
+
+def mean_error(results: Sequence[Result], name: str) -> float | None:
+    """Return the mean of a field that is in the sources' units, if these results have one unit."""
+    # The paper scaled a source's features alike, and averaged over them.
+    units = {(result.dataset, "" if result.protocol == "paper" else result.feature) for result in results}
+    return complete_mean([getattr(result, name) for result in results]) if len(units) == 1 else None
 
 
 def complete_mean(values: list[float | None]) -> float | None:

@@ -56,10 +56,16 @@ def test_the_heat_map_shows_each_score_with_its_verdict(study, read_page):
 
 def test_merged_rows_count_verdicts_and_have_no_p_value(study, read_page):
     row = read_page(study["html"]).tables["eye-tracking-embeddings-merged"][1]
-    own = [each["mse"] for each in study["results"] if each["embedding"] == "good"]
+    own = [each["score"] for each in study["results"] if each["embedding"] == "good"]
     assert (row["embedding"], row["feature"], row["significance"]) == ("good", "FFD, TRT and skips", "2/3")
-    assert float(row["mse"]) == pytest.approx(sum(own) / 3, rel=0.005)
+    assert row["score"] == f"{sum(own) / 3:.3f}"
     assert not {"p_value", "p_adjusted", "score_low"} & set(row)
+
+
+def test_errors_in_different_units_are_not_averaged(study, read_page):
+    tables = read_page(study["html"]).tables
+    assert not {"mse", "mse_sd"} & set(tables["eye-tracking-embeddings-merged"][0])
+    assert "baseline_mse" not in tables["eye-tracking-baselines-merged"][0]
 
 
 @pytest.mark.parametrize("features", [["FFD", "TRT"], ["skips"]])
