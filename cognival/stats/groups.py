@@ -25,7 +25,9 @@ def merged_rows(parts: Iterable[tuple[np.ndarray, np.ndarray]], count: int) -> n
         if values.shape[1:] != merged.shape[1:]:
             return None
         earlier = merged[places]
-        if (np.abs(earlier - values) > 1e-4 * (1 + np.abs(values))).any():
-            return None
         merged[places] = np.where(np.isnan(earlier), values, earlier)
+        # A language model's rounding is allowed, but must be small beside the spread of a column in volts.
+        spread, size = np.fmax.reduce(merged) - np.fmin.reduce(merged), np.abs(values)
+        if (np.abs(earlier - values) > np.minimum(1e-4 * (1 + size), 0.01 * spread + 1e-6 * size)).any():
+            return None
     return merged
