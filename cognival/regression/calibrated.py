@@ -133,6 +133,7 @@ def _fit_ridges(
 
     for layer, table in enumerate(shared.x):
         x = Standardised.of(table, order, count).values
+        _pull_in(x[count:], x[:count])
         ridge = Ridge(placed(x, settings.device), free, count, groups, settings.least_squares)
         for problem, y in targets.items():
             fit = ridge.fit(y)
@@ -155,6 +156,16 @@ def _fit_ridges(
                 if choices[problem].about["layer"] == layer:
                     alone(ridge, ridge.fit(y), problem)
     return choices
+
+
+def _pull_in(held_out: np.ndarray, training: np.ndarray) -> None:
+    """Clip standardised held-out inputs, in place, to the training range and as much again on each side.
+
+    Scaling blows up a column that hardly varies in training, and one held-out row would decide the gain.
+    """
+    if np.abs(held_out).max(initial=0) > 2:  # No standardised column has a smaller range.
+        low, high = training.min(0), training.max(0)
+        np.clip(held_out, low - (high - low), high + (high - low), out=held_out)
 
 
 def _try_networks(

@@ -101,6 +101,10 @@ def fold_record(
         )
         arrays["delta_ll"] = combined - control
     if observed.shape[1] > 1 and with_pairs:
+        if scoring:  # Outputs weigh as in the score, and alike in every batch, whatever their units.
+            scales = np.sqrt(scoring.weights * np.count_nonzero(scoring.weights))
+            scales = library_of(found).asarray(placed(scales, found.device), dtype=found.dtype)
+            expected, found = expected * scales, found * scales
         arrays["products"] = _pair_products(expected, found)
     return Record(arrays, {"folds": [held_out.choice]})
 

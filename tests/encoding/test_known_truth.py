@@ -156,6 +156,16 @@ def test_the_ceiling_and_the_group_test(make_study):
     assert frame.group_p_value["noise"].min() > 0.05
 
 
+def test_regions_get_their_ceilings_though_the_table_was_scored_as_eeg_before(study):
+    table = pd.concat(
+        study.table(a=study.x[:, 0] + study.noise(), b=study.noise(), reader=f"p{n}") for n in range(4)
+    )
+    options = {"participant_column": "reader", "story_order": False, "layers": [], "baselines": False}
+    cognival.evaluate(study.vectors, table, modality="eeg", **options)
+    outputs = cognival.evaluate(study.vectors, table, modality="fmri", **options).to_frame("outputs")
+    assert outputs.ceiling_r2[0] == pytest.approx(0.5, abs=0.1)
+
+
 class Given(cognival.Model):
     """Vectors for each row of a source, as a language model gives them."""
 
@@ -206,6 +216,32 @@ def test_spellings_of_one_word_share_a_fold(study):
     folds = results.to_frame("words").fold.to_numpy()
     assert (results[0]["words"], results[0]["groups"]) == (400, 200)
     np.testing.assert_array_equal(folds[:200], folds[200:])
+
+
+@pytest.mark.parametrize("outputs", [3, 1_001])
+@pytest.mark.parametrize("kind", ["nearly constant", "sparse"])
+def test_columns_that_hardly_vary_do_not_destroy_the_gain(make_study, kind, outputs):
+    study = make_study(words=400, dimension=10)
+    table = study.table(**{f"v{number}": study.x[:, 0] + study.noise() for number in range(outputs)})
+    more = 1e-4 * study.noise(1) + (np.arange(400) == 7)[:, None]
+    if kind == "sparse":
+        more = (study.noise(30) > 2.5) * np.exp(2 * study.noise(30))
+    embeddings = {"plain": study.vectors, "more": study.embedding(np.c_[study.x, more])}
+    options = {"modality": "fmri", "story_order": False, "layers": [], "baselines": False}
+    gains = {row["embedding"]: row["r2_gain"] for row in cognival.evaluate(embeddings, table, **options)}
+    assert gains["more"] == pytest.approx(gains["plain"], abs=0.15)
+
+
+@pytest.mark.parametrize("outputs", [6, 1_002])
+def test_two_versus_two_does_not_depend_on_the_outputs_units(study, outputs):
+    values = np.tile(study.x[:, :6], outputs // 6) + 2 * study.noise(outputs)
+    options = {"modality": "fmri", "story_order": False, "layers": [], "baselines": False}
+
+    def accuracy(columns):
+        table = study.table(**{f"v{number}": column for number, column in enumerate(columns.T)})
+        return cognival.evaluate(study.vectors, table, **options)[0]["two_vs_two"]
+
+    assert accuracy(values * np.r_[500, np.ones(outputs - 1)]) == pytest.approx(accuracy(values), abs=2e-3)
 
 
 def test_two_versus_two_and_scores_for_each_output(study):

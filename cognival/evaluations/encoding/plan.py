@@ -193,6 +193,7 @@ class Plan:
             *names,
             result.extras.get("unit"),
             source.participant is None,
+            source.modality == "fmri",
             experiment.transform,
             self._data_set(source),
         ]
