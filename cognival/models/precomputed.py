@@ -21,6 +21,7 @@ from cognival.core.stimuli import Stimuli
 from cognival.io.contents import counts_blocks, is_block_constant, is_counter
 from cognival.io.delimited import NUMBER
 from cognival.io.downloads import file_sha256
+from cognival.io.missing_codes import missing_codes
 from cognival.io.tables import INDEX_STARTS, Table, TextColumn, read_table
 from cognival.models.base import FEW_PREDICTORS, Model, Request, Vectors, layer_numbers
 from cognival.models.row_matching import Matched, match_in_order, match_table
@@ -191,6 +192,8 @@ def _predictor_columns(table: Table, matched: Matched, source: Source) -> tuple[
         names = np.array(names)[find_dimensions(origin, names, sample, advice="").places].tolist()
     else:
         names = [name for name in names if not is_counter(columns[name])] or names
+    if len(names) <= FEW_PREDICTORS:
+        _refuse_codes(table.origin, {name: columns[name] for name in names})
     used = set(names)
     if unused := [name for name in numeric if name not in used]:
         remark(
@@ -202,6 +205,16 @@ def _predictor_columns(table: Table, matched: Matched, source: Source) -> tuple[
     if texts := [name for name in table.columns if name not in known and not name.startswith(INDEX_STARTS)]:
         remark(f"{origin}: not used, for holding text: {listed(texts)}.")
     return names, np.column_stack([columns[name] for name in names]).astype(np.float32)
+
+
+def _refuse_codes(origin: str, columns: dict[str, np.ndarray]) -> None:
+    """Stop at a value such as -999. A small one, such as -1, may well be the floor of a predictor."""
+    for name, values in columns.items():
+        if codes := [code for code in missing_codes(values) if abs(code) >= 99]:
+            raise CognivalError(
+                f"{origin}, column {name}: {codes[0]:.15g} stands apart from the other values, as a code for "
+                "a missing one does. Empty those cells or, if they are real, give the values as a .npy file."
+            )
 
 
 def _numbers_texts(values: np.ndarray, matched: Matched) -> bool:

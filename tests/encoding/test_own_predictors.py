@@ -296,3 +296,9 @@ def test_a_predictor_by_which_the_table_is_sorted_stays(reading, in_stories, tmp
         save(table.sort_values("syllables"), tmp_path / "mine.csv"), reading, **in_stories
     )
     assert list(found.columns[3:]) == ["syllables", "mine"]
+
+
+def test_a_code_for_missing_is_no_value_of_a_predictor(reading, in_stories, tmp_path):
+    table = reading[["story", "zone"]].assign(mine=reading.surp.where(reading.index % 40 > 0, -999))
+    with pytest.raises(CognivalError, match="column mine: -999 stands apart"):
+        cognival.extract(save(table, tmp_path / "mine.csv"), reading, **in_stories)

@@ -204,3 +204,10 @@ def test_whole_readings_one_after_the_other_need_no_positions(sources):
     rows = [(word, text, base + at) for base in (300, 400) for at, word in enumerate(text.split())]
     (source,) = sources(table("word text RT", *rows), text_column="text")
     assert source.values.ravel().tolist() == [350, 351, 352, 353, 354]
+
+
+def test_texts_that_differ_only_in_doubled_spaces_are_one(sources):
+    texts = ["It rained. We left.", "It rained.  We left."]
+    rows = [(at, word, text, len(word) + at) for text in texts for at, word in enumerate(text.split())]
+    (source,) = sources(table("at word text RT", *rows), **IN_TEXT)
+    assert (source.words.context.texts, spans(source)) == (texts[:1], texts[0].split())
