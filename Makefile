@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.txt
 # These variables pin OpenBLAS to an older kernel. Both sides of a benchmark run without them.
@@ -62,6 +62,13 @@ $(BIN)/python:
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/installed-dev: pyproject.toml requirements.txt | $(BIN)/python
+.venv/installed-tools: pyproject.toml requirements.txt | $(BIN)/python
 	$(INSTALL) --editable '.[dev]'
 	touch $@ .venv/installed
+
+build/wheels: | $(BIN)/python
+	bash .ci/build-gensim $(BIN)/python $@
+
+.venv/installed-dev: .venv/installed-tools build/wheels
+	$(INSTALL) --find-links build/wheels gensim
+	touch $@

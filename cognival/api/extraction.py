@@ -1,7 +1,5 @@
 """The call that takes predictors out, beside the source's own keys."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """Where models stand on a suite, and all that can be asked of that."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """Stored scores, and all that can be asked of them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import asdict
 from html import escape

@@ -1,6 +1,7 @@
 """Tables and text on standard output. Only a terminal has them fitted, wrapped or paged."""
 
 import os
+import shlex
 import shutil
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -76,8 +77,12 @@ def page(text: str) -> None:
         import pydoc
 
         sys.stdout.flush()
-        os.environ.setdefault("LESS", LESS_OPTIONS)
-        pydoc.getpager()(text + "\n")
+        if os.name == "posix" and (pager := os.environ.get("PAGER") or shutil.which("less")):
+            # pydoc sets its own options for less, under which the text leaves the screen at the end.
+            options = shlex.quote(os.environ.get("LESS", LESS_OPTIONS))
+            pydoc.pipepager(text + "\n", f"LESS={options} {pager}")
+        else:
+            pydoc.pager(text + "\n")
     else:
         print(text)
 

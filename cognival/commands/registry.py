@@ -7,14 +7,12 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cache
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 
 from cognival import commands
 from cognival.core.errors import CognivalError, unknown_name
 from cognival.core.grouping import by_key
 from cognival.core.parameters import Parameter, parameters_of
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 FIRST = (
     *("demo", "evaluate", "benchmark", "leaderboard", "results", "compare", "report", "import embeddings"),
@@ -67,7 +65,7 @@ def register(declared: Command) -> None:
     _declared[declared.name] = declared
 
 
-def command(
+def command[F: Callable[..., Any]](
     name: str, *, group: Group = Group.SCORE, aliases: Sequence[str] = (), examples: Sequence[str] = ()
 ) -> Callable[[F], F]:
     """Declare a command. Its docstring is its help, and its signature gives its parameters."""

@@ -1,7 +1,5 @@
 """Commands that read a stored run: `results`, `significance`, `aggregate`, `compare` and `list runs`."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any

@@ -1,7 +1,5 @@
 """This module prints a run: its table, then its answer, then what to type next."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """Commands that compute: `run`, `evaluate`, `extract`, `rsa` and `demo`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any

@@ -1,7 +1,5 @@
 """The commands `benchmark` and `leaderboard`."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Annotated, Any
 
 import cognival

@@ -30,7 +30,7 @@ class ShownColumn:
     """A width at which the cells wrap, between words."""
 
     @classmethod
-    def of(cls, name: str, rows: Sequence[Mapping[str, Any]]) -> "ShownColumn":
+    def of(cls, name: str, rows: Sequence[Mapping[str, Any]]) -> ShownColumn:
         values = [row.get(name) for row in rows]
         is_numeric = any(
             issubclass(kind, int | float) and kind is not bool for kind in set(map(type, values))
@@ -57,7 +57,7 @@ class ShownColumn:
             if _are_ascii(texts)
             else (self.width - _cell_width(text) + len(text) for text in texts)
         )
-        return map(str.rjust if self.is_numeric else str.ljust, texts, widths)
+        return map(str.rjust if self.is_numeric else str.ljust, texts, widths, strict=False)
 
     def lines(self, text: str) -> Iterator[str]:
         """Write one cell, wrapped and padded to the column's width."""

@@ -5,11 +5,11 @@ Unlike NumPy, torch multiplies no matrices of two precisions. Indices may always
 """
 
 from importlib import import_module
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Array: TypeAlias = Any
+type Array = Any
 """A NumPy array, or a torch tensor on a GPU."""
 
 MOST_GPU_CELLS = 2**27

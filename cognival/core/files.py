@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from tokenize import TokenError
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import msgspec
 
@@ -26,8 +26,6 @@ ABANDONED_SECONDS = 3600
 NPY_DAMAGE = (OSError, ValueError, EOFError, SyntaxError, TypeError, OverflowError, TokenError)
 """What reading a damaged .npy file raises. NumPy hands its header to Python's own parser."""
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
-T = TypeVar("T")
 
 
 @contextmanager
@@ -71,7 +69,7 @@ def write_json(path: Path, content: Any, durable: bool = True) -> None:
         file.write(msgspec.json.format(encoded, indent=2) + b"\n")
 
 
-def read_json(path: Path, kind: type[T]) -> T:
+def read_json[T](path: Path, kind: type[T]) -> T:
     """Read what `write_json` stored. A fault is reported with the file and the field."""
     try:
         content = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=dict)

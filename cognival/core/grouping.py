@@ -2,18 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import TypeVar
-
-T = TypeVar("T")
-Key = TypeVar("Key")
 
 
-def by_key(things: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
+def by_key[T, Key](things: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
     groups = defaultdict(list)
     for thing in things:
         groups[key(thing)].append(thing)
     return dict(groups)
 
 
-def grouped(things: Iterable[T], key: Callable[[T], object]) -> list[list[T]]:
+def grouped[T](things: Iterable[T], key: Callable[[T], object]) -> list[list[T]]:
     return list(by_key(things, key).values())

@@ -1,7 +1,5 @@
 """What a source remembers of its file: the columns that identify a row, and the order of the rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -84,7 +84,7 @@ class Parameter:
             raise CognivalError(f"{self.label} takes a path. Save the {type(value).__name__} to a file.")
         try:
             converted = _scalar(value, kind)
-        except (ValueError, KeyError, TypeError, RuntimeError):
+        except ValueError, KeyError, TypeError, RuntimeError:
             raise CognivalError(f"{self.label} takes {type_name(self.kind)}, not {value!r}.") from None
         if self.help.minimum is not None and converted < self.help.minimum:
             raise CognivalError(f"{self.label} must be at least {self.help.minimum:,}, not {value}.")

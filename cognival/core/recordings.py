@@ -45,7 +45,7 @@ class VoxelGrid:
     space: int
     """NIfTI's code for the space that the affine leads to."""
 
-    def matches(self, other: "VoxelGrid") -> bool:
+    def matches(self, other: VoxelGrid) -> bool:
         """Say whether both have their voxels in the same places. Programs round an affine differently."""
         cells = zip(chain(*self.affine), chain(*other.affine), strict=True)
         return self.shape == other.shape and all(abs(ours - theirs) < 0.01 for ours, theirs in cells)

@@ -1,7 +1,5 @@
 """What a benchmark yields for a model: a row of numbers, and the per-item record behind it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple

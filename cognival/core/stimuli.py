@@ -41,7 +41,7 @@ class Stimuli:
     def are_sentences(self) -> bool:
         return self.unit == "sentence"
 
-    def split(self) -> tuple["Stimuli", list[int]]:
+    def split(self) -> tuple[Stimuli, list[int]]:
         """Take sentences apart into their words. Returns those, and the sentence that each is from."""
         pairs = [(word, row) for row, text in enumerate(self.words) for word in words_of(text, self.language)]
         return Stimuli([word for word, _ in pairs], self.language), [row for _, row in pairs]

@@ -27,7 +27,7 @@ class Home:
     root: Path
 
     @classmethod
-    def locate(cls) -> "Home":
+    def locate(cls) -> Home:
         """Find $COGNIVAL_HOME, else the directory set with `properties`, else ~/.cognival."""
         if chosen := os.environ.get("COGNIVAL_HOME"):
             return cls(Path(chosen).expanduser().absolute())
@@ -59,7 +59,7 @@ class Home:
         return self.root / "records"
 
     @property
-    def scores(self) -> "ScoreStore":
+    def scores(self) -> ScoreStore:
         from cognival.core.records import ScoreStore
 
         return ScoreStore(self.records, self.cache / "results")

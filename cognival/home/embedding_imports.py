@@ -146,7 +146,7 @@ def import_again(home: Home, name: str) -> bool:
         if (candidate.about.content, candidate.about.reading) != (old.content, old.reading):
             return False
         _store(store, candidate, lambda: (name, False), old.automatic)
-    except (CognivalError, OSError):
+    except CognivalError, OSError:
         return False
     warn(f"The stored copy of '{name}' was damaged, so it was imported again.")
     return True

@@ -1,7 +1,5 @@
 """Embeddings by name. Listing names loads nothing heavy."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial

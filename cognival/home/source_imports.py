@@ -1,7 +1,5 @@
 """Imports human data: the user's own tables, and the data sets of the catalogue."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -55,7 +53,7 @@ def is_location(text: str) -> bool:
         return True
     try:
         return bool(text) and Path(text).expanduser().exists()
-    except (OSError, RuntimeError):  # A name that is too long, or ~ before an unknown user.
+    except OSError, RuntimeError:  # A name that is too long, or ~ before an unknown user.
         return False
 
 

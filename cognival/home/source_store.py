@@ -4,10 +4,8 @@ For participant N, its folder has the words in N.json and the numbers in N.npy a
 N.order.npy pairs the rows of the user's file with its own.
 """
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 
@@ -28,7 +26,6 @@ if TYPE_CHECKING:
     from cognival.core.source import Source
 
 MEAN_SUFFIX = "-mean"
-C = TypeVar("C", bound="Columns")
 
 
 class Member(msgspec.Struct):
@@ -241,7 +238,7 @@ def _verify(member: Member, folder: Path) -> None:
             raise _damaged(folder / name, "it is missing") from None
 
 
-def read_labels(folder: Path, index: int, kind: type[C]) -> C:
+def read_labels[C: "Columns"](folder: Path, index: int, kind: type[C]) -> C:
     try:
         return read_json(folder / f"{index}.json", kind)
     except FileNotFoundError as error:

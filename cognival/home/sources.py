@@ -1,7 +1,5 @@
 """Finds imported sources by name: a participant, a whole data set, or its mean."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack

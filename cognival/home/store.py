@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 
@@ -23,17 +23,16 @@ from cognival.core.names import checked_name, is_name
 ENTRY = "entry.json"
 READING = 3
 """The version of the rules for reading files. Raise it when a file may now be read differently."""
-T = TypeVar("T")
 
 
-class _Entry(msgspec.Struct, Generic[T]):
+class _Entry[T](msgspec.Struct):
     """An entry describes an import, and names the folder with its data."""
 
     folder: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{32}$")]
     about: T
 
 
-class Store(Generic[T]):
+class Store[T]:
     """A store holds one kind of import. `kind` names one in messages, and the struct `about` describes it.
 
     with store.stage() as folder:

@@ -122,12 +122,12 @@ class ListedSource(Listed, kw_only=True):
     def modality(self) -> Modality:
         return cast(Modality, self.name.partition("_")[0])
 
-    def files(self, voxels: int | None) -> list["KnownFile"]:
+    def files(self, voxels: int | None) -> list[KnownFile]:
         """Return each participant's file, or the only one."""
         count = (voxels or DEFAULT_VOXELS) if "{voxels}" in self.path else None
         return [KnownFile(self, participant, count) for participant in self.participants or [""]]
 
-    def match(self, file_name: str) -> "KnownFile | None":
+    def match(self, file_name: str) -> KnownFile | None:
         """Return the file that has this name, compressed or not."""
         if not (found := self._pattern.fullmatch(file_name)):
             return None

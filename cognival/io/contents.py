@@ -7,25 +7,23 @@ Each function answers no where there are too few rows to tell.
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from itertools import count
-from typing import TypeVar
 
 import numpy as np
 
 from cognival.io.threads import BLOCK_CELLS, by_blocks
 
-K = TypeVar("K", bound=Hashable)
 FEWEST_ROWS = 8
 MOST_LABELS = 12
 SHORTEST_BLOCK = 4
 
 
-def number_distinct(keys: Iterable[K]) -> tuple[np.ndarray, list[K]]:
+def number_distinct[K: Hashable](keys: Iterable[K]) -> tuple[np.ndarray, list[K]]:
     """Give each key a number, and list the distinct keys in the order in which they first appear."""
     numbers: dict[K, int] = defaultdict(count().__next__)
     return np.fromiter(map(numbers.__getitem__, keys), int), list(numbers)
 
 
-def rows_by_key(keys: Iterable[K]) -> dict[K, np.ndarray]:
+def rows_by_key[K: Hashable](keys: Iterable[K]) -> dict[K, np.ndarray]:
     """List the rows of each distinct key, in the order in which the keys first appear."""
     numbers, distinct = number_distinct(keys)
     rows = np.split(numbers.argsort(kind="stable"), np.bincount(numbers).cumsum()[:-1])

@@ -8,15 +8,13 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import IO, Any, TypeVar, cast
+from typing import IO, Any, cast
 
 from cognival.core.errors import CognivalError
 from cognival.core.files import atomic_write, digest
 from cognival.core.options import DataOptions
 from cognival.core.parameters import checked_options
 from cognival.io.downloads import GIT_BLOB, checksum_like
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 @dataclass
@@ -58,7 +56,7 @@ class DataFolder:
             try:
                 with _open(path, unpacked) as content:
                     self._checksums[key] = checksum_like(checksum, content)
-            except (OSError, EOFError, zlib.error):  # What cannot be read is no copy.
+            except OSError, EOFError, zlib.error:  # What cannot be read is no copy.
                 self._checksums[key] = None
         return self._checksums[key] == checksum
 
@@ -67,7 +65,7 @@ data_folder: ContextVar[DataFolder | None] = ContextVar("data_folder", default=N
 """While there is one, nothing of the catalogue is downloaded."""
 
 
-def takes_data(function: F) -> F:
+def takes_data[F: Callable[..., Any]](function: F) -> F:
     """Let a function take `data=`, which then holds for all that it calls."""
 
     @wraps(function)

@@ -3,8 +3,6 @@
 Each address has a folder of its own, with the finished file or `.part`, and `.served.json` about either.
 """
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re

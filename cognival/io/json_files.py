@@ -5,7 +5,7 @@ import json
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -15,8 +15,6 @@ from cognival.io.archives import unpacked_text
 
 MAX_BYTES = 2**30
 TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
-
-T = TypeVar("T")
 
 
 def is_table(path: Path) -> bool:
@@ -48,7 +46,7 @@ def _parsed(text: str, where: object) -> Any:
     return content
 
 
-def checked(content: Any, kind: type[T], where: object) -> T:
+def checked[T](content: Any, kind: type[T], where: object) -> T:
     """Convert `content` to the given type, or raise an error that starts with `where`."""
     try:
         return msgspec.convert(content, kind, strict=False)

@@ -9,7 +9,6 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -31,7 +30,6 @@ from cognival.io.numerals import MARK_CELLS, MARK_COLUMNS, as_arrow, decimal_mar
 from cognival.io.text import MAX_BYTES
 from cognival.io.threads import in_threads
 
-T = TypeVar("T")
 BLOCK_BYTES = 2**20
 KEY_COLUMNS = 50
 """How many of the first columns may keep their text for looking like identifiers."""
@@ -153,7 +151,7 @@ class RegularFile:
             raise NotRegular
         return CellGrid(block, self.layout.separator, self._width, self._quoted)
 
-    def _each_block(self, read: Callable[[CellGrid], T]) -> Iterator[tuple[np.ndarray, T]]:
+    def _each_block[T](self, read: Callable[[CellGrid], T]) -> Iterator[tuple[np.ndarray, T]]:
         """Yield the line of each row of a block, and what `read` makes of the block."""
 
         def read_block(block: bytes) -> tuple[np.ndarray, int, T]:

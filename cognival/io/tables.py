@@ -89,15 +89,15 @@ class Table:
         """Say whether the table was read from lines of text or a sheet, which may have blank space."""
         return bool(self._separator)
 
-    def where(self, row: int) -> str:
+    def where(self, row: int | np.integer) -> str:
         """Name the file and the row, for a message."""
         return f"{self.origin}, {self.place(row)}"
 
-    def place(self, row: int) -> str:
+    def place(self, row: int | np.integer) -> str:
         """Name a row by its number in the file."""
         return f"{'line' if self._separator else 'row'} {self.lines[row]}"
 
-    def only(self, rows: np.ndarray) -> "Table":
+    def only(self, rows: np.ndarray) -> Table:
         """Make a table of the rows that this mask marks. Its numbers are read as in the whole table."""
         table = copy(self)
         table._decimal_marks = self._decimal_marks

@@ -91,7 +91,7 @@ class Model:
     def expect(self, stimuli: Stimuli, request: Request) -> None:
         """Hear that `embed` will be called with these. Models that share weights can then share work."""
 
-    def for_source(self, source: Source) -> "Model":
+    def for_source(self, source: Source) -> Model:
         """Return the model to use on this source. It is the same one, unless its values go by the rows."""
         return self
 

@@ -31,7 +31,7 @@ class ReadingOrder:
     """The place of the word before, or -1 at the start of a text and after a word that the file lacks."""
 
     @classmethod
-    def of(cls, source: Source) -> "ReadingOrder":
+    def of(cls, source: Source) -> ReadingOrder:
         if not source.words.context:
             return cls(source.words, np.arange(len(source.words)), np.full(len(source.words), -1))
         words, rows = source.words, np.arange(len(source.words))

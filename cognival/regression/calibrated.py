@@ -28,7 +28,7 @@ class Standardised:
     scale: np.ndarray
 
     @classmethod
-    def of(cls, table: np.ndarray, order: np.ndarray, count: int) -> "Standardised":
+    def of(cls, table: np.ndarray, order: np.ndarray, count: int) -> Standardised:
         values = table[order].astype(float, copy=False)
         mean = values[:count].mean(0)
         values -= mean

@@ -21,7 +21,7 @@ class Layout(NamedTuple):
     """Lags x rows: the number of its word type, and of those before it."""
 
     @classmethod
-    def of(cls, stacked: np.ndarray) -> "Layout":
+    def of(cls, stacked: np.ndarray) -> Layout:
         return cls(stacked[0], stacked[1], stacked[2], stacked[3], stacked[4:])
 
     def stacked(self) -> np.ndarray:

@@ -40,7 +40,7 @@ def output_weights(
     variances = fetched(xp.var(levelled, 0, correction=0))
     varies = variances > rounding
     return np.divide(
-        1 / max(varies.sum(), 1),
+        1 / max(int(varies.sum()), 1),
         variances if scales is None else scales,
         out=np.zeros(len(varies)),
         where=varies,

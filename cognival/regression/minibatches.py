@@ -39,7 +39,7 @@ class StackedArrays(NamedTuple):
     """The row at which each slice's array starts."""
 
     @classmethod
-    def of(cls, arrays: Sequence[np.ndarray], device: str, ones: bool) -> "StackedArrays":
+    def of(cls, arrays: Sequence[np.ndarray], device: str, ones: bool) -> StackedArrays:
         rows, columns = arrays[0].shape
         distinct = {id(array): array for array in arrays}
         starts = {key: place * rows for place, key in enumerate(distinct)}

@@ -1,7 +1,5 @@
 """Running jobs in local worker processes, one thread each."""
 
-from __future__ import annotations
-
 import atexit
 import os
 import signal
@@ -27,7 +25,7 @@ from cognival.regression.fits import Arrays
 if TYPE_CHECKING:  # It imports SciPy, which `start_early` must not wait for.
     from cognival.regression.jobs import Job
 
-Finished = Generator[tuple["Job", Sequence[worker.Outcome]], None, None]
+Finished = Generator[tuple["Job", Sequence[worker.Outcome]]]
 
 ATTEMPTS = 3
 IDLE_SECONDS = 120

@@ -46,7 +46,7 @@ class Settings(Grid, kw_only=True, dict=True):
     @classmethod
     def of(
         cls, grid: Grid, config: ConfigOptions, dimension: int, device: str, least_squares: bool = False
-    ) -> "Settings":
+    ) -> Settings:
         """Resolve a grid for vectors of this dimension. A value that is listed twice is tried once."""
         chosen = {name: getattr(grid, name) for name in Grid.__struct_fields__}
         if grid.layers is None:
@@ -64,10 +64,10 @@ class Settings(Grid, kw_only=True, dict=True):
             probing=grid.layers is None and bool(chosen["layers"]) and config.protocol == "calibrated",
         )
 
-    def without_networks(self) -> "Settings":
+    def without_networks(self) -> Settings:
         return msgspec.structs.replace(self, layers=[], probing=False)
 
-    def for_voxels(self, outputs: int, delays: int) -> "Settings":
+    def for_voxels(self, outputs: int, delays: int) -> Settings:
         """Return the settings for voxel-scale data, which has no networks.
 
         Few predictors are penalised too, or the outputs without an effect would drown the others' gain.

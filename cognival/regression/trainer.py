@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy, deepcopy
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -16,7 +15,6 @@ from cognival.regression.network import Architecture, Pass
 from cognival.regression.products import Call, band_rows
 from cognival.regression.settings import Shape
 
-T = TypeVar("T")
 Rows = tuple[RowLists, RowLists]
 """The same rows of each slice's inputs and of its targets."""
 
@@ -109,7 +107,7 @@ class Stack:
             sums.append(_squares(buffers.output).cpu().numpy())
         return np.sum(sums, axis=0, dtype=float) / (len(self.lessons[0].check) * self.architecture.outputs)
 
-    def part(self, slices: Iterable[int]) -> "Stack":
+    def part(self, slices: Iterable[int]) -> Stack:
         """Copy some slices, which then train on as they would have."""
         index, part = list(slices), copy(self)
         part.lessons = [self.lessons[i] for i in index]
@@ -141,7 +139,7 @@ class Stack:
             _call_all(buffers.forward)
             yield buffers
 
-    def _step(self, batch: int, with_loss: bool) -> "_Step":
+    def _step(self, batch: int, with_loss: bool) -> _Step:
         if (batch, with_loss) not in self._steps:
             buffers = self._pass(self._train, batch)
             # The mean's factor is left out of the gradient. Adam needs it only in epsilon and a short batch.
@@ -209,7 +207,7 @@ class _Step:
         return loss
 
 
-def in_stacks(lessons: Sequence[Lesson], recipe: Recipe, work: Callable[[Stack], Sequence[T]]) -> list[T]:
+def in_stacks[T](lessons: Sequence[Lesson], recipe: Recipe, work: Callable[[Stack], Sequence[T]]) -> list[T]:
     """Stack the lessons of equal size, and return what `work` gives for each, in their order."""
     by_size = defaultdict(list)
     for lesson in lessons:
@@ -233,7 +231,7 @@ def _what_it_reads(lesson: Lesson) -> tuple[int, bytes]:
     return id(max(lesson.x, lesson.y, key=np.size)), lesson.train.tobytes()
 
 
-def _attempt(lessons: list[Lesson], recipe: Recipe, work: Callable[[Stack], Sequence[T]]) -> Sequence[T]:
+def _attempt[T](lessons: list[Lesson], recipe: Recipe, work: Callable[[Stack], Sequence[T]]) -> Sequence[T]:
     try:
         return work(Stack(lessons, recipe))
     except torch.OutOfMemoryError:

@@ -46,7 +46,8 @@ def compute_batch(fit: Fit, arrays: Arrays) -> Record:
     del target
     y, scale = _scaled(problem.y, layout, fit.story_order)
     sums = xp.stack([problem.y[layout.fold == fold].sum(0, dtype=float) for fold in range(settings.folds)])
-    records, contributions = {}, 0
+    records = {}
+    contributions: np.ndarray | int = 0
     for layer in layers:
         combined = layer.with_controls and layer.with_controls.fit(y, layer.folds, settings.delays)
         for alone in layer.alone.fit(y, layer.folds):

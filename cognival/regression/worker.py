@@ -53,12 +53,12 @@ def prepare(networks: bool, gain_checks: bool) -> None:
         import_module("cognival.regression.trainer")
 
 
-def needs_torch(piece: "Work") -> bool:
+def needs_torch(piece: Work) -> bool:
     """Say whether a piece of work trains networks or runs on a GPU."""
     return piece.device == "cuda" or (isinstance(piece, Fit) and bool(piece.settings.layers))
 
 
-def execute(work: Sequence["Work"], arrays: Arrays) -> list[Outcome]:
+def execute(work: Sequence[Work], arrays: Arrays) -> list[Outcome]:
     """Compute one job on one thread, since BLAS rounds differently with each number of threads."""
     if needs_torch(work[0]):
         import torch

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial, wraps
-from typing import Any, ParamSpec
+from typing import Any
 
 import matplotlib.style
 from matplotlib.artist import Artist
@@ -18,8 +18,6 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D, BboxTransformFrom, offset_copy
 
 from cognival.report.cells import cut
-
-P = ParamSpec("P")
 
 # Okabe and Ito's colours, which stay apart under colour blindness. Markers tell series apart as well.
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
@@ -74,7 +72,7 @@ class Chart:
         return text.getvalue()
 
 
-def chart(draw: Callable[P, Figure]) -> Callable[P, Chart]:
+def chart[**P](draw: Callable[P, Figure]) -> Callable[P, Chart]:
     """Make a function that draws a figure return a `Chart` of it."""
 
     @wraps(draw)

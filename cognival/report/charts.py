@@ -43,7 +43,7 @@ class Curve(NamedTuple):
     high: Sequence[float | None] = ()
 
     @classmethod
-    def of(cls, points: Iterable[tuple[int, Result | Standing]]) -> "Curve":
+    def of(cls, points: Iterable[tuple[int, Result | Standing]]) -> Curve:
         """Join the scores at these places, from left to right, with their intervals as the band."""
         x, scored = zip(*sorted(points, key=lambda point: point[0]), strict=True)
         return cls(

@@ -79,7 +79,7 @@ class Findings:
     _fittings: dict[object, Mapping[str, Any]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, verdicts: Verdicts, precision: int) -> "Findings":
+    def of(cls, verdicts: Verdicts, precision: int) -> Findings:
         """Rank the judged results, and sort them by modality."""
         results, board = verdicts.results, leaderboard(verdicts)
         scored = [result for result in results if result.record]

@@ -4,15 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import PurePath
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from cognival.core.names import path_shortener
 from cognival.models.language.references import PREFIXES
 from cognival.results.verdicts import Verdicts
-
-T = TypeVar("T")
 
 JOINT = re.compile(r"\+(?=[a-z]{2,}:|[^/]*$)")
 """A plus sign that joins two models, and so is no part of a folder's name."""
@@ -33,7 +31,7 @@ def without_folders(verdicts: Verdicts) -> Verdicts:
         return verdicts
     shorten = path_shortener({path: path for path in paths})
 
-    def shortened(part: T, kind: Any) -> T:
+    def shortened[T](part: T, kind: Any) -> T:
         return msgspec.convert(_mapped(msgspec.to_builtins(part), shorten), kind)
 
     results = [shortened(result, type(result)) for result in verdicts.results]

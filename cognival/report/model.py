@@ -46,7 +46,7 @@ class Figure:
     name: str
     """Unique in the report, and safe as a file name."""
     caption: str
-    chart: "Chart"
+    chart: Chart
 
     @property
     def svg(self) -> str:
@@ -96,7 +96,7 @@ class Section:
     """A section is a title over blocks, which may be sections too."""
 
     title: str
-    blocks: Sequence["Block"]
+    blocks: Sequence[Block]
     folded: bool = False
     """Closed at first, on a screen."""
     wide: bool = False

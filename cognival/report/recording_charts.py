@@ -89,7 +89,9 @@ def slice_mosaic(gains: np.ndarray, significant: np.ndarray, affine: np.ndarray)
     directions = np.sign(affine[range(3), order]).astype(int)
     flips = tuple(slice(None, None, step or 1) for step in directions)
     indices = np.indices(gains.shape, sparse=True)
-    heights = np.broadcast_to(sum(map(np.multiply, affine[2, :3], indices)) + affine[2, 3], gains.shape)
+    heights = np.broadcast_to(
+        sum(map(np.multiply, affine[2, :3], indices, strict=True)) + affine[2, 3], gains.shape
+    )
     inside = np.isfinite(gains).transpose(order)[flips]
     box = tuple(slice(own.min(), own.max() + 1) for own in np.nonzero(inside))
     gains, significant, heights = (

@@ -127,7 +127,7 @@ class Board:
         fullest = [
             max(own, key=lambda s: s.coverage) for own in zip(*(own for _, own in ranked), strict=True)
         ]
-        spans = list(map(_span, slots, fullest))
+        spans = list(map(_span, slots, fullest, strict=True))
         if unscaled := [slot.name for slot, span in zip(slots, spans, strict=True) if not span]:
             for place, _ in ranked:
                 place.problem = f"the suite must give `people` for {', '.join(unscaled)}"
@@ -137,7 +137,7 @@ class Board:
             mean = weighted_sum([_estimate(score, score.floor) for score in scores], factors)
             place.metric, place.controls, place.score, place.scaled = SCALED, 0.0, mean.value, mean.value
             place.score_low, place.score_high = mean.interval()
-            place.people = 1.0 if None not in map(_people, slots, fullest) else None
+            place.people = 1.0 if None not in map(_people, slots, fullest, strict=True) else None
         self._rank(ranked, factors, above_floor=True)
         return places
 

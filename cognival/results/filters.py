@@ -1,7 +1,5 @@
 """This module chooses and orders the rows of a table of results. Neither changes a verdict."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING

@@ -35,7 +35,7 @@ class PredictorTable:
     @classmethod
     def of(
         cls, models: Sequence[Model], sources: Sequence[Source], options: ExtractOptions
-    ) -> "PredictorTable":
+    ) -> PredictorTable:
         """Extract from one source, or from several participants, whose rows are then listed once."""
         if len(datasets := list(dict.fromkeys(source.dataset for source in sources))) > 1:
             raise CognivalError(f"extract takes one data set at a time, not {listed(datasets)}.")

@@ -38,7 +38,7 @@ def interrupts_caught() -> Iterator[None]:
         _interrupted.set()
         raise KeyboardInterrupt
 
-    def unraisable(problem: "sys.UnraisableHookArgs") -> None:
+    def unraisable(problem: sys.UnraisableHookArgs) -> None:
         if problem.exc_type is KeyboardInterrupt:  # It struck a destructor, so it must strike again.
             threading.Timer(0.02, _thread.interrupt_main).start()
         else:

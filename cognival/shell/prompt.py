@@ -54,7 +54,7 @@ def status(context: Context) -> str:
     """Write the text of the status bar."""
     try:
         name = context.opened
-    except (CognivalError, OSError):
+    except CognivalError, OSError:
         name = None
     if name is None:
         return " No configuration is open | config open NAME"
@@ -62,7 +62,7 @@ def status(context: Context) -> str:
         return f" Configuration: {name} | read-only"
     try:
         config = load_config(context.home, name)
-    except (CognivalError, OSError):
+    except CognivalError, OSError:
         return f" Configuration: {name} | cannot be read; `config show` says why"
     return f" Configuration: {name} | {config.protocol} | {counted(len(config.experiments), 'experiment')}"
 

@@ -4,8 +4,6 @@ The readers are imported inside the functions, so that the catalogue, and data t
 need neither NumPy nor Arrow.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack, cast

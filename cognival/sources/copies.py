@@ -36,7 +36,9 @@ def without_copies(sources: list[Source]) -> list[Source]:
 def _is_varied(values: np.ndarray) -> bool:
     """Say whether two people could not have these values by chance, as they could have all answers right."""
     counts = np.unique(values[:SAMPLED_ITEMS, :FEWEST_ITEMS], return_counts=True)[1]
-    return len(values) >= FEWEST_ITEMS and (len(counts) >= FEWEST_ITEMS or counts.sum() - counts.max() >= 30)
+    return len(values) >= FEWEST_ITEMS and (
+        len(counts) >= FEWEST_ITEMS or int(counts.sum() - counts.max()) >= 30
+    )
 
 
 def _is_copy(source: Source, other: Source) -> bool:

@@ -105,6 +105,6 @@ def _realigned(source: Source) -> Source:
 
     return replace(
         source,
-        values=np.column_stack(list(map(corrected, source.columns, source.values.T))),
+        values=np.column_stack(list(map(corrected, source.columns, source.values.T, strict=True))),
         covariates={name: corrected(name, column) for name, column in source.covariates.items()},
     )

@@ -153,7 +153,9 @@ def _words(table: Table, column: str, spelt: list[str], counts: Counter[str]) ->
         # A spreadsheet turns the word `true` into TRUE. What the reader saw is in the label.
         pairs = zip(words, table.text(displayed), strict=True)
         shown = [label if word in ("TRUE", "FALSE") else word for word, label in pairs]
-        counts[f"words TRUE or FALSE replaced by their {displayed}"] += sum(map(str.__ne__, words, shown))
+        counts[f"words TRUE or FALSE replaced by their {displayed}"] += sum(
+            map(str.__ne__, words, shown, strict=True)
+        )
         words = shown
     if any(word.endswith(END_OF_SENTENCE) for word in distinct):
         counts[f"{END_OF_SENTENCE} marks removed"] += sum(word.endswith(END_OF_SENTENCE) for word in words)

@@ -36,7 +36,7 @@ def _rows_with(table: Table, column: str, value: str) -> np.ndarray:
     try:
         number = float(value)
         rows |= np.isclose(table.numbers(column), number, rtol=0, atol=1e-7 * min(1, abs(number)) + 1e-12)
-    except (ValueError, CognivalError):
+    except ValueError, CognivalError:
         pass
     if not rows.any():
         present = listed([cell or "(empty)" for cell in dict.fromkeys(cells)], 20)

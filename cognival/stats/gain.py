@@ -181,7 +181,7 @@ class _Sums:
     """The third cumulant."""
 
     @classmethod
-    def of(cls, agreement: PairProduct, probes: np.ndarray) -> "_Sums":
+    def of(cls, agreement: PairProduct, probes: np.ndarray) -> _Sums:
         """Work out the sums. With B the agreement on unrelated pairs and M the related, cumulants are traces.
 
         They are 2 tr (BM)² and 8 tr (BM)³, and the probes stand in for one M. Each is estimated as a ratio to

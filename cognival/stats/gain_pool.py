@@ -60,7 +60,7 @@ class _Stratum:
     floor: float
 
     @classmethod
-    def merged(cls, parts: Sequence["_Stratum"], divisor: int) -> "_Stratum":
+    def merged(cls, parts: Sequence[_Stratum], divisor: int) -> _Stratum:
         """Add the parts up and divide by `divisor`, with one row for each item."""
         items, first, row = np.unique(
             np.concatenate([part.items for part in parts]), return_index=True, return_inverse=True
@@ -100,7 +100,7 @@ class GainPool:
     """For each system, whether any of its fits is penalised."""
 
     @classmethod
-    def of(cls, records: Sequence[Arrays], rows: Sequence[np.ndarray], stratum: str) -> "GainPool | None":
+    def of(cls, records: Sequence[Arrays], rows: Sequence[np.ndarray], stratum: str) -> GainPool | None:
         """Pool one record from each system, given the places in it of the rows that all of them have."""
 
         def losses(name: str) -> np.ndarray:
@@ -125,7 +125,7 @@ class GainPool:
         return cls(np.array(scores), references, {stratum: _Stratum.merged([part], 1)}, len(own), shrinks)
 
     @classmethod
-    def average(cls, pools: Sequence["GainPool"]) -> "GainPool":
+    def average(cls, pools: Sequence[GainPool]) -> GainPool:
         """Make the pool of the mean gains."""
         strata = {
             name: _Stratum.merged([pool.strata[name] for pool in pools if name in pool.strata], len(pools))

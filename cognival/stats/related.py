@@ -35,15 +35,15 @@ class Related:
     def __len__(self) -> int:
         return len(self.text)
 
-    def take(self, rows: np.ndarray) -> "Related":
+    def take(self, rows: np.ndarray) -> Related:
         """Return the same rule on some of the rows, given as a mask or as indices."""
         return Related(self.text[rows], self.place[rows], self.type[rows], self.reach)
 
-    def with_reach(self, reach: int) -> "Related":
+    def with_reach(self, reach: int) -> Related:
         """Return the same rows under this reach."""
         return self if reach == self.reach else Related(self.text, self.place, self.type, reach)
 
-    def interned(self) -> "Related":
+    def interned(self) -> Related:
         """Return an equal rule that was used lately, if there is one, since it has its pairs listed."""
         return _from_content(np.array([self.text, self.place, self.type], np.int64).tobytes(), self.reach)
 

@@ -30,11 +30,11 @@ class Similarity:
     signs: Array
 
     @classmethod
-    def of(cls, related: Related, factor: Array) -> "Similarity":
+    def of(cls, related: Related, factor: Array) -> Similarity:
         """Take the inner products of the factor's rows."""
         return cls(related, single(factor), placed(np.ones(factor.shape[1], np.float32), factor.device))
 
-    def plus(self, other: "Similarity") -> "Similarity":
+    def plus(self, other: Similarity) -> Similarity:
         """Add another similarity of the same rows, on this one's device."""
         xp, device = library_of(self.factor), self.factor.device
         factor, signs = placed(other.factor, device), placed(other.signs, device)

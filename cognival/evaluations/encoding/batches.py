@@ -50,7 +50,7 @@ def in_batches(values: np.ndarray, keep: Callable[[np.ndarray], str]) -> TargetA
         measured &= complete
         samples.append(batch[:, -start % step :: step].copy())
         if outputs > width and complete.any():
-            sketch += _sketched(batch, complete, generator.choice([-1, 1], batch.shape[1]), width)
+            sketch += _sketched(batch, complete, generator.choice([-1, 1], batch.shape[1:]), width)
         release_pages(values)
     sketch[~measured] = np.nan
     return TargetArrays(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,8 +30,6 @@ from cognival.models.base import Model, Vectors
 from cognival.models.combined import with_spillover
 from cognival.regression.layout import random_vectors
 from cognival.stats.groups import label_ids
-
-T = TypeVar("T")
 
 LOW_COVERAGE = 0.8
 
@@ -61,7 +59,7 @@ class Materials:
         self.arrays: dict[str, np.ndarray] = {}
         self._made: dict[object, tuple[Any, list[str]]] = {}
 
-    def once(self, key: object, make: Callable[[], T], notes: list[str] | None = None) -> T:
+    def once[T](self, key: object, make: Callable[[], T], notes: list[str] | None = None) -> T:
         """Make a thing the first time that it is asked for."""
         if key not in self._made:
             with progress.recording() as remarks:

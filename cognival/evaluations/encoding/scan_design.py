@@ -59,7 +59,7 @@ class ScanDesign(Design):
         """Cut each run's part of each fold evenly, into stretches of about 40 seconds."""
         starts = np.flatnonzero(np.diff(self._run, prepend=-1) | np.diff(self._fold, prepend=-1))
         labels, used = [], 0
-        for start, size in zip(starts, np.diff(starts, append=len(self._run)), strict=True):
+        for start, size in zip(starts, np.diff(starts, append=len(self._run)).tolist(), strict=True):
             seconds = size * self.scan.runs[self._run[start]].tr
             count = max(1, min(round(seconds / (STRETCH * PLACE_SECONDS)), size // 10))
             labels.append(used + consecutive_folds(size, count))

@@ -121,7 +121,7 @@ def _options(item: Item, place: int = 0) -> tuple[str, str]:
     return (false, true) if place else (true, false)
 
 
-def _caption_trials(answerer: "Answerer", items: list[Item], images: list[Image.Image]) -> list[list[Trial]]:
+def _caption_trials(answerer: Answerer, items: list[Item], images: list[Image.Image]) -> list[list[Trial]]:
     """Score each caption by the mean log-probability of its tokens."""
     blind = not images and not answerer.seq2seq
     prompts = ["" if blind and item.question == CAPTION_QUESTION else item.question for item in items]
@@ -137,7 +137,7 @@ def _caption_trials(answerer: "Answerer", items: list[Item], images: list[Image.
 
 
 def _letter_trials(
-    answerer: "Answerer", shown: list[tuple[Item, int]], images: list[Image.Image], method: Method
+    answerer: Answerer, shown: list[tuple[Item, int]], images: list[Image.Image], method: Method
 ) -> list[Trial]:
     """Ask for the letter of each item, whose true caption is at the given place."""
     cue = " Answer:" if answerer.sees and not answerer.chats else ""

@@ -1,9 +1,9 @@
 """This module reads and writes items, in SugarCrepe's JSON or in a table."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import msgspec
 
@@ -23,8 +23,6 @@ Items = Annotated[
 ]
 NumSamples = Annotated[int | None, Help("Keep the first items of each partition.", "all", minimum=1)]
 OutputFolder = Annotated[Path, Help("The folder to write the items to.", complete="paths")]
-
-Key = TypeVar("Key", bound=Hashable)
 
 
 class CaptionPair(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -51,7 +49,7 @@ class Item(CaptionPair, frozen=True, kw_only=True):
     def label(self) -> str:
         return f"{self.partition}/{self.id}"
 
-    def candidate(self, number: int, text: str) -> "Item":
+    def candidate(self, number: int, text: str) -> Item:
         """Make the item that has another negative in this one's place."""
         return msgspec.structs.replace(
             self,

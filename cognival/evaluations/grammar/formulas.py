@@ -41,8 +41,8 @@ class Operation:
     """An operation joins two formulas."""
 
     operator: str
-    left: "Formula"
-    right: "Formula"
+    left: Formula
+    right: Formula
 
 
 Formula = Region | Operation | float

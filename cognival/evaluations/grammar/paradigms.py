@@ -129,7 +129,7 @@ def _unmarked(path: Path, goods: list[str], bads: list[str]) -> list[str]:
         bad[mark.end() :] if (mark := JUDGEMENT.match(bad)) and good[:1] != bad[0] else bad
         for good, bad in zip(goods, bads, strict=True)
     ]
-    if marked := sum(map(str.__ne__, plain, bads)):
+    if marked := sum(map(str.__ne__, plain, bads, strict=True)):
         progress.remark(f"Took the mark *, ? or # off {counted(marked, 'bad sentence')} of {path.name}.")
     return plain
 

@@ -105,7 +105,9 @@ def chance(suite: SyntaxSuite) -> float:
 
 def _holds(suite: SyntaxSuite, bits: Mapping[Region, np.ndarray]) -> np.ndarray:
     """Say for each item whether all formulas hold. Their numbers are in bits, as in SyntaxGym."""
-    return np.all(np.broadcast_arrays(*(value_of(formula, bits) for formula in suite.formulas)), axis=0)
+    return np.logical_and.reduce(
+        np.broadcast_arrays(*(value_of(formula, bits) for formula in suite.formulas))
+    )
 
 
 def _nats(condition: Condition, region: Region, surprisals: Mapping[Sentence, list[float]]) -> float:

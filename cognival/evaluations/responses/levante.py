@@ -38,7 +38,7 @@ class Levante:
     manifest_path: Path
 
     @classmethod
-    def open(cls, root: Path, version: str | None, results_dir: Path, manifest: Path | None) -> "Levante":
+    def open(cls, root: Path, version: str | None, results_dir: Path, manifest: Path | None) -> Levante:
         """Find the version among people's responses, or else among the pictures."""
         if manifest and not manifest.is_file():
             raise CognivalError(f"There is no manifest at {manifest}.")

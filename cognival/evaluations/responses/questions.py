@@ -36,7 +36,7 @@ class PosedItem:
         """List its options, unless they are pictures."""
         return [option for option in self.options if isinstance(option, str)]
 
-    def with_option_lines(self) -> "PosedItem":
+    def with_option_lines(self) -> PosedItem:
         """Give each lettered option a line of its own, and end with the request for a letter."""
         prompt, changes = LETTERED_OPTION.subn(r"\n\1. \2", self.prompt)
         return replace(self, prompt=f"{prompt}\nAnswer with the letter.") if changes else self

@@ -111,7 +111,7 @@ def _shares(table: Table, groups: list[str] | None) -> dict[tuple[str, str], dic
             "If it is one, name it with count-columns=. If each row is one answer, add a column of ones."
         )
     unanswered = np.isin(responses, NO_TEXT)
-    if (lacking := unanswered | np.isnan([table.numbers(group) for group in columns]).all(axis=0)).any():
+    if (lacking := unanswered | np.isnan(np.stack(list(map(table.numbers, columns)))).all(0)).any():
         where = f"{Path(table.origin).name}, {table.place(int(lacking.argmax()))}"
         rows_left_out = counted(int(lacking.sum()), "such row")
         remark(f"{where}: no response or no count. Left out: {rows_left_out}.", warning=True)

@@ -30,11 +30,11 @@ class Trials:
     rows: list[int]
 
     @classmethod
-    def read(cls, path: Path) -> "Trials":
+    def read(cls, path: Path) -> Trials:
         table = read_table(path, expect=["item_uid"])
         return cls(table, list(range(len(table))))
 
-    def of_task(self, task: str) -> "Trials":
+    def of_task(self, task: str) -> Trials:
         tasks = self.column("task_id")
         named = {name for name in set(tasks) if ascii_name(name) == ascii_name(task)}
         if not named:
@@ -124,6 +124,6 @@ def _distractors(cell: str, where: str) -> list[str]:
         parsed = ast.literal_eval(cell)
         if isinstance(parsed, dict | list):
             return [str(name).strip() for name in (parsed.values() if isinstance(parsed, dict) else parsed)]
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+    except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
         pass
     raise CognivalError(f"{where} has distractors that cannot be read as a list: {cell[:80]}")

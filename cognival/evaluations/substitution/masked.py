@@ -103,7 +103,7 @@ class MaskedGenerator:
         tokens = tokens[places]
         if self.system == "bert-ls":
             # ln(1 - P(target)) as a sum over the other tokens, since P(target) can round to 1.
-            others = distribution[np.arange(len(distribution)) != slot.token].logsumexp(0)
+            others = distribution[torch.arange(len(distribution)) != slot.token].logsumexp(0)
             scores = self._meaning_kept(slot, tokens) + PROPOSAL_WEIGHT * (scores - others)
         scored = zip((self.words[token] for token in tokens.tolist()), scores.tolist(), strict=True)
         return sorted(scored, key=lambda entry: -entry[1])

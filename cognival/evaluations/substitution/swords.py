@@ -214,7 +214,7 @@ def _scored(entry: Any, place: int, where: str) -> tuple[str, float]:
                 return entry, -place
             case [str(word), score] if not math.isnan(float(score)):
                 return word, float(score)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise CognivalError(f"{where}: entry {place + 1} must be a word or [word, number], not {entry!r:.80}.")
 

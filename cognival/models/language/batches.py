@@ -45,7 +45,7 @@ def similar_length_batches(lengths: Sequence[int], tokens: int) -> Iterator[np.n
     """Yield the indices of sequences to stack, the longest last. A causal model never sees their padding."""
     members: list[int] = []
     real = 0
-    for member in np.argsort(lengths, kind="stable"):
+    for member in np.argsort(lengths, kind="stable").tolist():
         padded = lengths[member] * len(members)
         if members and (padded + lengths[member] > tokens or padded - real > PADDING_SHARE * tokens):
             yield np.array(members)

@@ -1,7 +1,5 @@
 """This module finds which weights a name stands for, without importing torch or transformers."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from functools import lru_cache

@@ -15,7 +15,7 @@ class Hardware:
     dtype: str = "float32"
 
     @classmethod
-    def of(cls, options: Mapping[str, Any]) -> "Hardware":
+    def of(cls, options: Mapping[str, Any]) -> Hardware:
         """Take `device=` and `dtype=` from a call's options. `n-gpus=` implies a GPU."""
         device = options.get("device") or (cls.device if options.get("n_gpus") is None else "cuda")
         return cls(device, options.get("dtype") or cls.dtype)

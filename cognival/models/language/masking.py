@@ -42,7 +42,8 @@ class MaskedScorer:
             predicted = self._predict(torch.tensor(rows), list(places), self._last_mixing)
             own = np.concatenate([entries[member] for member in members])
             their_rows = np.arange(len(members)).repeat([len(entries[member]) for member in members])
-            values[own] = -predicted[their_rows, tokens[own]].cpu().numpy()
+            chosen = predicted[torch.from_numpy(their_rows), torch.from_numpy(tokens[own])]
+            values[own] = -chosen.cpu().numpy()
 
         for members in equal_length_batches([len(ids) for _, ids in inputs], reader.batch_tokens):
             reader.halving.run(read, members)

@@ -1,7 +1,5 @@
 """A language model is the one way to a checkpoint's weights, tokenizer, processor and configuration."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache

@@ -61,7 +61,7 @@ class Order:
         """Say whether the vectors are there and unchanged. If not, they are made anew."""
         try:
             return read_json(self.path(".json"), Receipt).checksum == file_crc32(self.path(".npy"))
-        except (OSError, CognivalError):
+        except OSError, CognivalError:
             return False
 
     def seal(self, receipt: Receipt) -> None:

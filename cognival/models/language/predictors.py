@@ -18,7 +18,7 @@ from cognival.models.language.model import LanguageModel
 from cognival.models.language.orders import CORRECTED, ENTROPY, PLAIN, Order
 from cognival.models.language.references import Reference
 
-_expected: WeakKeyDictionary["ModelEmbedding", list[tuple[Stimuli, Request]]] = WeakKeyDictionary()
+_expected: WeakKeyDictionary[ModelEmbedding, list[tuple[Stimuli, Request]]] = WeakKeyDictionary()
 """What each embedding was told that it will be asked. Several of them may use the same weights."""
 
 

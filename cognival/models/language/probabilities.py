@@ -61,7 +61,7 @@ class ProbabilitiesJob(ExtractionJob):
         kinds = np.r_[self._kinds[text.ids], boundaries.END]
         # A token that runs on beyond its word has paid for the boundary itself.
         following = np.where(text.overruns[chosen], boundaries.LETTER, kinds[last])
-        self._words += map(_Word, text.rows[chosen], last - first + 1, kinds[first], following)
+        self._words += map(_Word, text.rows[chosen], last - first + 1, kinds[first], following, strict=True)
 
     @torch.inference_mode()
     def take(self, batch: Batch, states: Mapping[int, torch.Tensor], logits: Iterable[torch.Tensor]) -> None:
@@ -72,7 +72,7 @@ class ProbabilitiesJob(ExtractionJob):
         for some in logits:
             end = start + some.shape[1]
             here = np.flatnonzero((start <= targets) & (targets < end))
-            chosen[here] = some[place[here], targets[here] - start]
+            chosen[torch.from_numpy(here)] = some[place[here], targets[here] - start]
             sums.append(_sum_slice(some, self._kinds[start:end]))
             start = end
         table = _join_slices(torch.stack(sums).double())[place]

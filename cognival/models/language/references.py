@@ -28,7 +28,7 @@ class Reference(NamedTuple):
     target: str
 
     @classmethod
-    def parse(cls, text: str) -> "Reference":
+    def parse(cls, text: str) -> Reference:
         prefixes: list[str] = []
         while text.startswith(MODEL_PREFIXES):
             prefix, _, text = text.partition(":")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -12,10 +12,8 @@ from cognival.core import progress
 from cognival.core.errors import CognivalError
 from cognival.core.files import digest, read_json, write_json
 
-Question = TypeVar("Question")
 
-
-def resumable(
+def resumable[Question](
     folder: Path,
     questions: Sequence[Question],
     answer: Callable[[list[Question]], Sequence[Any]],

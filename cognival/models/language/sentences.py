@@ -60,7 +60,7 @@ def region_surprisals(
     assert scoring
 
     @cache
-    def reader() -> "SentenceReader":
+    def reader() -> SentenceReader:
         from cognival.models.language.sentence_reader import SentenceReader
 
         return SentenceReader(model)

@@ -35,7 +35,7 @@ def _turn_markers(tokenizer: Any) -> set[int]:
     turns = [{"role": role, "content": "word"} for role in ("user", "assistant", "user", "assistant")]
     try:
         chat = tokenizer.apply_chat_template(turns, tokenize=False)
-    except (TemplateError, TypeError, ValueError):  # The template asks for more than plain messages.
+    except TemplateError, TypeError, ValueError:  # The template asks for more than plain messages.
         return set()
     ids = tokenizer.encode(chat, add_special_tokens=False, verbose=False)
     in_plain_text = {*tokenizer.encode("word"), tokenizer.get_added_vocab().get(END_OF_DOCUMENT)}

@@ -20,7 +20,7 @@ class Batch:
     texts: np.ndarray
     places: np.ndarray
 
-    def part(self, texts: np.ndarray) -> "Batch":
+    def part(self, texts: np.ndarray) -> Batch:
         """Return the batch of some neighbouring windows."""
         first, end = texts[0], texts[-1] + 1
         kept = (first <= self.texts) & (self.texts < end)

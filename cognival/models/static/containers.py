@@ -83,7 +83,10 @@ def read_gensim(file: Path, writer: Writer) -> None:
     try:
         from gensim.utils import SaveLoad, unpickle
     except ImportError:
-        raise CognivalError(f"{writer.origin} needs gensim: pip install 'cognival[gensim]'") from None
+        raise CognivalError(
+            f"{writer.origin} needs gensim: see cognival[gensim] in docs/embeddings.md. Or, where gensim is "
+            "installed, save the vectors with save_word2vec_format, which needs no gensim to read."
+        ) from None
     try:
         model = unpickle(str(file))
         if isinstance(model, SaveLoad):

@@ -25,7 +25,7 @@ class StaticEmbedding(Model):
     about: dict[str, Any]
     subwords: Subwords | None = None
     notes: Sequence[str] = ()
-    restore: "Callable[[DamagedEmbedding], StaticEmbedding] | None" = None
+    restore: Callable[[DamagedEmbedding], StaticEmbedding] | None = None
     """Makes the stored copy anew from its file if a row turns out damaged, or else raises that error."""
 
     def embed(self, words: Stimuli, request: Request) -> Vectors:

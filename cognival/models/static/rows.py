@@ -31,7 +31,7 @@ class VectorRows:
     values: np.ndarray
 
     @classmethod
-    def of(cls, words: Sequence[bytes | str | None] | pa.Array, values: np.ndarray) -> "VectorRows":
+    def of(cls, words: Sequence[bytes | str | None] | pa.Array, values: np.ndarray) -> VectorRows:
         if not isinstance(words, pa.Array):
             encoded = [
                 word.encode(errors="surrogatepass") if isinstance(word, str) else word for word in words
@@ -56,7 +56,7 @@ class RowFacts:
     """A few dimensions of a table with a heading, which may have come with a row of totals."""
 
     @classmethod
-    def of(cls, values: np.ndarray, has_positions: bool, has_heading: bool) -> "RowFacts":
+    def of(cls, values: np.ndarray, has_positions: bool, has_heading: bool) -> RowFacts:
         """Gather the facts about a block of float32 vectors."""
         checksums = row_checksums(values)
         zero = checksums % 2**31 == 0  # The sign of -0.0 is the top bit.
@@ -70,7 +70,7 @@ class RowFacts:
         return cls(finite, zero, checksums, bool(is_dense), has_positions, first_columns)
 
     @classmethod
-    def joined(cls, blocks: Sequence["RowFacts"]) -> "RowFacts":
+    def joined(cls, blocks: Sequence[RowFacts]) -> RowFacts:
         return cls(
             np.concatenate([block.finite for block in blocks]),
             np.concatenate([block.zero for block in blocks]),

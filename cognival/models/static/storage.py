@@ -133,7 +133,7 @@ class _MatrixFile:
         self.shape = (0, 0)
         self._write_header()
 
-    def __enter__(self) -> "_MatrixFile":
+    def __enter__(self) -> _MatrixFile:
         return self
 
     def __exit__(self, *error: object) -> None:

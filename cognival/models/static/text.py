@@ -6,9 +6,8 @@ with what is unusual about it, such as a word with spaces, or names the faulty l
 
 import codecs
 import io
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
 
@@ -63,8 +62,8 @@ def _blocks(stream: io.BufferedReader, path: Path) -> Iterator[bytes]:
 def _parsed(blocks: Iterator[bytes], layout: TextLayout, path: Path) -> Iterator[VectorRows]:
     """Yield each block's rows, and check their number against the header."""
     lines_before, count = layout.skipped_lines, 0
-    for block, (rows, lines) in _in_threads(blocks, layout):
-        rows = rows or _parse_by_line(block, layout, path, lines_before)
+    for block, parsed, lines in _in_threads(blocks, layout):
+        rows = parsed or _parse_by_line(block, layout, path, lines_before)
         lines_before += lines
         count += len(rows.words)
         yield rows
@@ -82,21 +81,16 @@ def _parsed(blocks: Iterator[bytes], layout: TextLayout, path: Path) -> Iterator
 
 def _in_threads(
     blocks: Iterator[bytes], layout: TextLayout
-) -> Iterator[tuple[bytes, tuple[VectorRows | None, int]]]:
+) -> Iterator[tuple[bytes, VectorRows | None, int]]:
     """Parse the blocks in threads and yield them in order, with only a few in memory at a time."""
 
-    def parse(block: bytes) -> tuple[VectorRows | None, int]:
+    def parse(block: bytes) -> tuple[bytes, VectorRows | None, int]:
         lines = np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")) + (not block.endswith(b"\n"))
-        return _parse_at_once(block, layout), int(lines)
+        return block, _parse_at_once(block, layout), int(lines)
 
     threads = min(pa.cpu_count(), MAX_THREADS)
-    pending: deque[tuple[bytes, Future[tuple[VectorRows | None, int]]]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        for block in filter(None, blocks):
-            pending.append((block, pool.submit(parse, block)))
-            if len(pending) > threads + 1:
-                yield pending[0][0], pending.popleft()[1].result()
-        yield from ((block, future.result()) for block, future in pending)
+        yield from pool.map(parse, filter(None, blocks), buffersize=threads + 1)
 
 
 def _parse_at_once(block: bytes, layout: TextLayout) -> VectorRows | None:

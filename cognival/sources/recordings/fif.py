@@ -26,7 +26,7 @@ def read_fif(path: Path, origin: str, options: SourceOptions) -> Epoched:
     mne = import_extra("mne", "mne", f"Reading {path.name}")
     try:
         return from_epochs(mne.read_epochs(path, preload=False, verbose="error"), origin, options)
-    except (CognivalError, MemoryError):
+    except CognivalError, MemoryError:
         raise
     except Exception as error:  # A damaged file fails wherever MNE happens to be.
         raise CognivalError(
