@@ -9,8 +9,9 @@ BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
 demo: .venv/installed
 	$(BIN)/cognival demo
 
+# The two processes share the cores, so torch's idle threads must not spin.
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 # Reports in a real browser, on paper and through LaTeX. It needs root once, to install these programs.
 test-pages: .venv/installed-dev

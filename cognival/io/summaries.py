@@ -122,7 +122,8 @@ class _Summaries:
     def _kinds(self, statistics: list[tuple[str, np.ndarray]]) -> dict[int, str]:
         """Name the statistic that each row holds. A spreadsheet may add one column and average the next."""
         allowed, is_empty = self._allowance(self.cells), np.isnan(self.cells)
-        fits = np.array([np.abs(self.cells - value) for _, value in statistics]) <= allowed
+        gaps = [self.cells - value for _, value in statistics]
+        fits = np.abs(np.stack(gaps)) <= allowed
         is_summary = (fits.any(axis=0) | is_empty).all(axis=1) & ~is_empty.all(axis=1)
         best = fits.sum(axis=2).argmax(axis=0)
         return {row: statistics[best[at]][0] if is_summary[at] else "" for at, row in enumerate(self.block)}

@@ -51,7 +51,9 @@ class Rivals:
             variances = errors[a] ** 2 + errors[b] ** 2 - 2 * correlations * errors[a] * errors[b]
         blocks = np.count_nonzero(spreads, axis=1)
         by_blocks = np.maximum(blocks[a], blocks[b]) - 1
-        freedom = np.minimum(np.minimum(freedoms[a], freedoms[b]), np.where(by_blocks > 0, by_blocks, np.inf))
+        most = np.where(by_blocks > 0, by_blocks, np.inf)
+        freedom = np.minimum(freedoms[a], freedoms[b])
+        freedom = np.minimum(freedom, most)
         return values[a] - values[b], np.where(np.isnan(variances), np.inf, variances), freedom
 
 

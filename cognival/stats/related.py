@@ -51,7 +51,8 @@ class Related:
         """Choose the reach that covers the autocorrelation of these residuals: rows x columns of length 1."""
         order = np.lexsort((self.place, self.text))
         follows = (np.diff(self.text_index[order]) == 0) & (np.diff(self.place[order]) == 1)
-        total = np.vdot(residuals[order[:-1][follows]], residuals[order[1:][follows]])
+        before, after = order[:-1][follows], order[1:][follows]
+        total = np.vdot(residuals[before], residuals[after])
         expected = SLOW_AUTOCORRELATION * residuals.shape[1] * follows.sum() / len(self)
         return LONG_REACH if total > expected else SHORT_REACH
 
@@ -131,7 +132,8 @@ class Related:
         """Each related pair once, but for those within `frequent_types`. A row with itself counts half."""
         types = self.type_index
         near = _pairs_within(self.text_index, self._offset, self.reach)
-        near = near[:, types[near[0]] != types[near[1]]]
+        first_types, second_types = types[near]
+        near = near[:, first_types != second_types]
         rare = np.flatnonzero(self.uses <= FREQUENT)
         alike = rare[_pairs_within(types[rare], np.zeros_like(rare), 0)]
         first, second = np.hstack([near, alike], dtype=np.int32)

@@ -42,7 +42,8 @@ def permutation_p_values(
 def permuted_correlations(model: np.ndarray, human: np.ndarray, orders: Iterable[np.ndarray]) -> np.ndarray:
     """Return Spearman's correlation below the diagonals, with the model's items in each of the orders."""
     below = np.tril_indices(len(model), -1)
-    if not np.isnan(model[below] + human[below]).any():
+    both = model + human
+    if not np.isnan(both[below]).any():
         # Reordering then only moves ranks about, so they are taken once.
         ranks, people = _unit_ranks(model), _unit_ranks(human).ravel()
         return np.array([ranks.take(order, 0).take(order, 1).ravel() @ people for order in orders], float)

@@ -146,7 +146,8 @@ def _estimated_ceiling(
     values = transformed(values, hypothesis.experiment.transform)
     if by_channel := of_losses and source.are_epochs:
         variances = channel_variances(np.nanvar(values, axis=(0, 1)), columns)
-        values = values / np.sqrt(np.where(variances > 0, variances, 1))
+        divisors = np.where(variances > 0, variances, 1)
+        values = values / np.sqrt(divisors)
     stretches = design.stretches[rows] if of_losses and design.drifts else None
     return noise_ceiling(
         values, source.participant is None, stretches, equal_outputs=of_losses and not by_channel

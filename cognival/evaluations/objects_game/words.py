@@ -114,7 +114,9 @@ def edit_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     costs = np.tile(steps, (len(first), 1))
     for place in range(lengths.max(initial=0)):
         after = costs + 1
-        after[:, 1:] = np.minimum(after[:, 1:], costs[:, :-1] + (first[:, place, None] != second))
+        differs = first[:, place, None] != second
+        replaced = costs[:, :-1] + differs
+        after[:, 1:] = np.minimum(after[:, 1:], replaced)
         after = np.minimum.accumulate(after - steps, axis=1) + steps
         costs = np.where((place < lengths)[:, None], after, costs)
     return costs[np.arange(len(first)), np.count_nonzero(second, axis=1)]
