@@ -54,7 +54,7 @@ def answer(verdicts: Verdicts, precision: int = PRECISION, board: Leaderboard | 
 
     `board` is the leaderboard of these verdicts, where the caller has it already.
     """
-    return _AnswerWriter(verdicts, board or leaderboard(verdicts), precision).answer()
+    return _AnswerWriter(verdicts, board or leaderboard(verdicts, with_r2=False), precision).answer()
 
 
 def comparison_answer(rows: Sequence[Comparison], criteria: Criteria) -> Answer:

@@ -107,6 +107,8 @@ class _Field:
         """The items of the pools, by stratum."""
         self.unlike: list[Result] = []
         """One result of each hypothesis that the systems met under different fingerprints."""
+        self.parts: list[_Field] = []
+        """The fields of single modalities, if this one joins them."""
         for rivals in grouped(results, lambda result: (result.modality, result.source, result.feature)):
             by_system = {result.system: result for result in rivals}
             if len(by_system) < len(self.systems):
@@ -133,19 +135,27 @@ class _Field:
     @cached_property
     def r2(self) -> Pool | None:
         """Where the scores are gains, the systems' plain R² on the same items."""
-        if not self.results[0].is_gain:
-            return None
-        return _Field(self.run, self.results, self.strata, of_r2=True).overall()
+        return _overall(self._r2_pools) if self.results[0].is_gain else None
+
+    @cached_property
+    def _r2_pools(self) -> list[tuple[Result, Pool]]:
+        if self.parts:
+            return [pool for part in self.parts for pool in part._r2_pools]
+        return _Field(self.run, self.results, self.strata, of_r2=True).pools
 
     def overall(self) -> Pool:
-        """Average the pools. Each data set counts once, however many participants and features it has."""
-        datasets = grouped(self.pools, lambda each: each[0].dataset)
-        counted = ([each for each in dataset if each[0].is_overall] or dataset for dataset in datasets)
-        return average([average([pool for _, pool in dataset]) for dataset in counted])
+        return _overall(self.pools)
 
 
-def leaderboard(verdicts: Verdicts) -> Leaderboard:
-    """Rank the systems in each modality, and over all modalities."""
+def _overall(pools: Sequence[tuple[Result, Pool]]) -> Pool:
+    """Average the pools. Each data set counts once, however many participants and features it has."""
+    datasets = grouped(pools, lambda each: each[0].dataset)
+    counted = ([each for each in dataset if each[0].is_overall] or dataset for dataset in datasets)
+    return average([average([pool for _, pool in dataset]) for dataset in counted])
+
+
+def leaderboard(verdicts: Verdicts, with_r2: bool = True) -> Leaderboard:
+    """Rank the systems in each modality, and over all modalities. Their plain R² doubles the work."""
     run, criteria, board = verdicts.run, verdicts.criteria, Leaderboard([], [])
     summed = {(result.modality, result.dataset) for result in verdicts.results if result.is_overall}
     ranked = [r for r in verdicts.results if r.is_overall or (r.modality, r.dataset) not in summed]
@@ -156,7 +166,7 @@ def leaderboard(verdicts: Verdicts) -> Leaderboard:
             progress.warn(f"The embeddings share no scored words in {modality}, so they are not ranked.")
             for own in grouped(contest.results, lambda result: result.system):
                 if (alone := _Field(run, own, contest.strata)).pools:
-                    board.standings.append(_standing(modality, alone, alone.overall(), 0, None))
+                    board.standings.append(_standing(modality, alone, alone.overall(), 0, None, with_r2))
             continue
         pool, example = contest.overall(), contest.results[0]
         most = max(sum(each.words for each in own) for own in grouped(contest.results, lambda r: r.system))
@@ -170,7 +180,7 @@ def leaderboard(verdicts: Verdicts) -> Leaderboard:
         pairs = [_comparison(contest, pool, a, b, modality, ALL, ALL) for a, b in combinations(order, 2)]
         _decide(pairs, criteria, example.higher_is_better)
         for rank, system in enumerate(order, 1):
-            standing = _standing(modality, contest, pool, system, rank)
+            standing = _standing(modality, contest, pool, system, rank, with_r2)
             ties = [{pair.a, pair.b} for pair in pairs if not pair.significant]
             names = (contest.systems[other] for other in order)
             standing.tied_with = [name for name in names if {name, standing.embedding} in ties]
@@ -268,7 +278,7 @@ def _contests(run: Run, results: Sequence[Result]) -> Iterable[tuple[str, _Field
     complete = [each for each in fields if not each.results[0].is_task]
     if len(complete) > 1 and all(each.systems == complete[0].systems and each.pools for each in complete):
         everything = _Field(run, [], strata)
-        everything.systems = complete[0].systems
+        everything.systems, everything.parts = complete[0].systems, complete
         everything.results = [result for each in complete for result in each.results]
         everything.pools = [pool for each in complete for pool in each.pools]
         for stratum, items in (part for each in complete for part in each.shared.items()):
@@ -276,7 +286,9 @@ def _contests(run: Run, results: Sequence[Result]) -> Iterable[tuple[str, _Field
         yield ALL, everything
 
 
-def _standing(modality: str, contest: _Field, pool: Pool, system: int, rank: int | None) -> Standing:
+def _standing(
+    modality: str, contest: _Field, pool: Pool, system: int, rank: int | None, with_r2: bool
+) -> Standing:
     own = [result for result in contest.results if result.system == contest.systems[system]]
     shared = {(result.source, result.feature) for result, _ in contest.pools}
     ranked = [result for result in own if (result.source, result.feature) in shared]
@@ -291,7 +303,7 @@ def _standing(modality: str, contest: _Field, pool: Pool, system: int, rank: int
     low, high = estimate.interval(own[0].metric)
     verdicts = [result.significant for result in own if result.significant is not None]
     baseline, control = (None if isnan(each) else each for each in pool.references[system].tolist())
-    r2 = contest.r2.estimate(system) if contest.r2 else None
+    r2 = contest.r2.estimate(system) if with_r2 and contest.r2 else None
     r2_low, r2_high = r2.interval("r2") if r2 else (None, None)
     return Standing(
         modality=modality,
