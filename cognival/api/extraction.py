@@ -1,5 +1,8 @@
 """The call that takes predictors out, beside the source's own keys."""
 
+# inspect.signature would otherwise look for the libraries that are imported only for type checkers.
+from __future__ import annotations
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 

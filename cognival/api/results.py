@@ -1,5 +1,8 @@
 """Stored scores, and all that can be asked of them."""
 
+# inspect.signature would otherwise look for the libraries that are imported only for type checkers.
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import asdict
 from html import escape
