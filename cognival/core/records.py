@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -46,10 +46,23 @@ def read_record(path: Path) -> Record:
     names = cache(lambda: [name.removesuffix(".npy") for name in archive().namelist() if name != DETAILS])
 
     def array(name: str) -> np.ndarray:
-        return guarded(lambda: np.lib.format.read_array(io.BytesIO(archive().read(f"{name}.npy"))))
+        return guarded(lambda: _decode_array(archive().read(f"{name}.npy")))
 
     details = cache(lambda: guarded(lambda: msgspec.json.decode(archive().read(DETAILS))))
     return Record(_Lazy(names, cache(array)), _Lazy(details, lambda name: details()[name]))
+
+
+def _decode_array(content: bytes) -> np.ndarray:
+    """Read a .npy file of version 1, which NumPy writes for any array without named fields."""
+    start = 10 + int.from_bytes(content[8:10], "little")
+    shape, is_by_column, dtype = _header(content[8:start])
+    return np.frombuffer(bytearray(content[start:]), dtype).reshape(shape, order="F" if is_by_column else "C")
+
+
+@lru_cache(maxsize=1024)
+def _header(content: bytes) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """Parse a header. That takes longer than reading a record's array, and most records share theirs."""
+    return np.lib.format.read_array_header_1_0(io.BytesIO(content))
 
 
 def is_intact(path: Path) -> bool:

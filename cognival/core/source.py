@@ -92,8 +92,12 @@ class Source:
 
     def find_column(self, name: str) -> str | None:
         """Find a feature or covariate by its name, in any case."""
-        names = [*self.columns, *self.covariates]
-        return name if name in names else next((each for each in names if each.lower() == name.lower()), None)
+        return name if name in self.columns or name in self.covariates else self._spelling.get(name.lower())
+
+    @cached_property
+    def _spelling(self) -> dict[str, str]:
+        """Map each name in lower case to the first feature or covariate that has it."""
+        return {name.lower(): name for name in reversed([*self.columns, *self.covariates])}
 
     def column(self, name: str) -> np.ndarray:
         """Return the values of a feature or covariate."""

@@ -13,9 +13,9 @@ BLOCK_CELLS = 2**18
 """So many numbers stay in a core's cache from one step to the next."""
 
 
-def in_threads[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def in_threads[T, R](work: Callable[[T], R], items: Iterable[T], most: int = MOST_THREADS) -> Iterator[R]:
     """Yield the result of each item in order. Only a few items are taken ahead, so that they can be large."""
-    threads, items = min(MOST_THREADS, pa.cpu_count()), iter(items)
+    threads, items = min(most, pa.cpu_count()), iter(items)
     first = list(islice(items, 2))
     if threads == 1 or len(first) < 2:
         yield from map(work, chain(first, items))

@@ -7,7 +7,6 @@ with what is unusual about it, such as a word with spaces, or names the faulty l
 import codecs
 import io
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from pyarrow import csv
 from cognival.core.errors import CognivalError
 from cognival.core.progress import remark
 from cognival.io.text import decode
+from cognival.io.threads import in_threads
 from cognival.models.static.layout import SPACES, TextLayout, find_layout
 from cognival.models.static.rows import BLOCK, MAX_LINE, VectorRows, utf8_or_none
 from cognival.models.static.storage import Writer
@@ -61,8 +61,13 @@ def _blocks(stream: io.BufferedReader, path: Path) -> Iterator[bytes]:
 
 def _parsed(blocks: Iterator[bytes], layout: TextLayout, path: Path) -> Iterator[VectorRows]:
     """Yield each block's rows, and check their number against the header."""
+
+    def parse(block: bytes) -> tuple[bytes, VectorRows | None, int]:
+        lines = np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")) + (not block.endswith(b"\n"))
+        return block, _parse_at_once(block, layout), int(lines)
+
     lines_before, count = layout.skipped_lines, 0
-    for block, parsed, lines in _in_threads(blocks, layout):
+    for block, parsed, lines in in_threads(parse, filter(None, blocks), MAX_THREADS):
         rows = parsed or _parse_by_line(block, layout, path, lines_before)
         lines_before += lines
         count += len(rows.words)
@@ -77,20 +82,6 @@ def _parsed(blocks: Iterator[bytes], layout: TextLayout, path: Path) -> Iterator
             f"{path} has {count:,} vectors, though its header announces {layout.announced_rows:,}.",
             warning=True,
         )
-
-
-def _in_threads(
-    blocks: Iterator[bytes], layout: TextLayout
-) -> Iterator[tuple[bytes, VectorRows | None, int]]:
-    """Parse the blocks in threads and yield them in order, with only a few in memory at a time."""
-
-    def parse(block: bytes) -> tuple[bytes, VectorRows | None, int]:
-        lines = np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")) + (not block.endswith(b"\n"))
-        return block, _parse_at_once(block, layout), int(lines)
-
-    threads = min(pa.cpu_count(), MAX_THREADS)
-    with ThreadPoolExecutor(threads) as pool:
-        yield from pool.map(parse, filter(None, blocks), buffersize=threads + 1)
 
 
 def _parse_at_once(block: bytes, layout: TextLayout) -> VectorRows | None:
