@@ -56,18 +56,20 @@ docs: .venv/installed-dev
 tutorial: .venv/installed-dev
 	$(BIN)/python docs/build_tutorial.py
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# An environment that an earlier Python made is replaced.
+.venv/pyvenv.cfg: .python-version
+	$(PYTHON) -m venv --clear .venv
 
-.venv/installed: pyproject.toml requirements.txt | $(BIN)/python
+.venv/installed: pyproject.toml requirements.txt .venv/pyvenv.cfg
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/installed-tools: pyproject.toml requirements.txt | $(BIN)/python
+.venv/installed-tools: pyproject.toml requirements.txt .venv/pyvenv.cfg
 	$(INSTALL) --editable '.[dev]'
 	touch $@ .venv/installed
 
-build/wheels: | $(BIN)/python
+build/wheels: .venv/pyvenv.cfg
+	rm -rf $@
 	bash .ci/build-gensim $(BIN)/python $@
 
 .venv/installed-dev: .venv/installed-tools build/wheels
