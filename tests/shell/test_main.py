@@ -70,6 +70,16 @@ def test_starting_loads_nothing_heavy():
     assert done.returncode == 0, done.stderr
 
 
+def test_no_library_has_the_last_word_after_a_language_model(home, tiny_model, tmp_path):
+    (tmp_path / "words.csv").write_text(
+        "word,sentence,place,rt\nA,1,1,200\ncat,1,2,210\nsat,1,3,240\n", "utf-8"
+    )
+    source = ["sources=words.csv", "group-column=sentence", "position-column=place", "modality=reading-time"]
+    done = program("extract", f"embeddings=hf:{tiny_model('gpt2')}", *source, "output=out.csv", cwd=tmp_path)
+    assert done.returncode == 0
+    assert done.stderr.decode().splitlines()[-1].startswith("Wrote 3 rows")
+
+
 def test_version_and_help(cli):
     assert cli(["--version"]).out == f"cognival {__version__}\n"
     overview = cli(["--help"]).out
