@@ -229,7 +229,7 @@ def test_glove_equals_gensim(load, glove_file):
     np.testing.assert_array_equal(ours.matrix[:], theirs.vectors)
 
 
-PIECES = [*b'a 1 2 0.5 -1e3 0,5 nan " "" . word \xc3\xa9 \xff \xef\xbb\xbf \xff\xfe \0 _ +'.split()]
+PIECES = [*b'a 1 2 0.5 -1e3 0,5 nan NA " "" . word \xc3\xa9 \xff \xef\xbb\xbf \xff\xfe \0 _ +'.split()]
 PIECES += [b" ", b" ", b" ", b"\n", b"\n", b"\r", b"\t", b",", b";", b"\x0c"]
 
 
@@ -243,9 +243,10 @@ def test_any_text_gives_finite_vectors_or_an_error(read, content, options):
     st.lists(st.lists(st.sampled_from(PIECES), max_size=3).map(b"".join), min_size=1, max_size=3),
     st.sampled_from([b" ", b"\t", b",", b";"]),
     st.sampled_from([b"", b"\r", b" "]),
+    st.booleans(),
 )
-def test_the_fast_path_agrees_with_the_exact_one(words, separator, ending):
-    layout = TextLayout(separator, 2, quoted=separator in b",;")
+def test_the_fast_path_agrees_with_the_exact_one(words, separator, ending, all_quoted):
+    layout = TextLayout(separator, 2, quoted=all_quoted or separator in b",;", all_quoted=all_quoted)
     block = b"".join(separator.join([word, b"0.5", b"-2"]) + ending + b"\n" for word in words)
     if fast := text._parse_at_once(block, layout):
         exact = text._parse_by_line(block, layout, "file", 0)
@@ -269,3 +270,30 @@ def test_a_count_beside_the_dimensions_is_never_taken_for_one(read):
     assert read(frame.to_parquet()) == {"the": [0.5, 0.25], "cat": [1, 2]}
     assert read(frame.to_csv(index=False).encode()) == {"the": [0.5, 0.25], "cat": [1, 2]}
     assert read(b"word,size,frequency\nthe,0.5,1\n") == {"the": [0.5, 1]}
+
+
+@pytest.mark.filterwarnings("ignore:.*1 with no word")
+@pytest.mark.parametrize("separator", " \t,;")
+@pytest.mark.parametrize("escape", ['\\"', '""'], ids=["write.table", "write.csv"])
+@pytest.mark.parametrize("numbered", [False, True])
+@pytest.mark.parametrize(
+    "words",
+    [["a", None, "b"], [None, "a", "NA"], ["a", "", "b"], ["a", '"', 'a"b', "\\", "x, y", None, "NA"]],
+)
+def test_words_lose_the_quotes_of_r_and_its_na_is_no_word(read, separator, escape, numbered, words):
+    lines = [['"word"', '"V1"', '"V2"']]
+    for row, word in enumerate(words, 1):
+        cell = "NA" if word is None else '"' + word.replace('"', escape) + '"'
+        lines.append([f'"{row}"'] * numbered + [cell, f"{row}.5", "-0.25"])
+    vectors = {word: [row + 0.5, -0.25] for row, word in enumerate(words, 1) if word}
+    assert read("\n".join(map(separator.join, lines)).encode()) == vectors
+
+
+def test_na_is_a_word_where_only_some_words_are_quoted(read):
+    assert list(read(b'",",0.5,1\nNA,1.5,2\nb,2.5,3\n')) == [",", "NA", "b"]
+
+
+def test_two_quoted_columns_are_not_one_word(read):
+    lines = [f'"{word}" "{word}" 0.5 {row}.5\n' for row, word in enumerate("abc")]
+    with pytest.raises(CognivalError, match="a word first and then only numbers"):
+        read("".join(['"word" "V1" "V2"\n', *lines]).encode())

@@ -8,7 +8,7 @@ import io
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from pathlib import Path
 
 from cognival.core.errors import CognivalError
@@ -43,6 +43,8 @@ class TextLayout:
     """Whether a row's number stands before its word, as pandas and R write it."""
     quoted: bool = False
     """Whether words follow the quoting rules of CSV. Between spaces or tabs, only if every word is quoted."""
+    all_quoted: bool = False
+    """Whether every word is quoted, as by R, so that a bare NA stands for a missing one."""
     skipped_lines: int = 0
     announced_rows: int | None = None
     names: tuple[str, ...] = ()
@@ -74,7 +76,9 @@ class TextLayout:
         word = labels[-1]
         if self.separator == b" " and word:
             word = line.rsplit(None, self.dimensions)[0].strip().split(None, self.numbered)[-1]
-        if self._is_still_quoted(word):
+        if self.all_quoted and word == b"NA" and b'"NA"' not in line:
+            word = b""
+        elif self._is_still_quoted(word):
             word = word[1:-1].replace(b'\\"', b'"').replace(b'""', b'"')
         return word, self._numbers(values)
 
@@ -222,13 +226,14 @@ def _with_spelling(path: Path, layout: TextLayout, lines: list[bytes]) -> TextLa
             f"but the first word would be {shown(words[0])}."
         )
     keys = [label[numbered:-1] for label in labels]
-    # Between spaces, further text belongs to the word, but a second number before it does not.
-    if len(keys) > 2 and all(key and (layout.separator != b" " or numbered) for key in keys):
+    # Between spaces, further text belongs to the word, unless a number or quotes set it apart.
+    are_cells = layout.separator != b" " or numbered or all(map(_is_in_quotes, chain(*labels)))
+    if len(keys) > 2 and all(keys) and are_cells:
         raise CognivalError(
             f"{path}: each line needs a word first and then only numbers, but {shown(labels[0][-1])} is no "
             f"number and follows {shown(labels[0][-2])}. {TOKEN_ADVICE}"
         )
-    quoted = layout.quoted or all(map(_is_in_quotes, words))
+    all_quoted = _quotes_all_words(layout.separator, numbered, lines)
     values = [value for fields in rows for value in fields[-layout.dimensions :]]
     commas = [value for value in values if b"," in value]
     decimal_comma = len(commas) > sum(b"." in value for value in values)
@@ -237,11 +242,21 @@ def _with_spelling(path: Path, layout: TextLayout, lines: list[bytes]) -> TextLa
             f"{path}: the comma in {shown(commas[0])} could mark decimals or thousands. "
             "Save the file with decimal points and no thousands separators."
         )
-    return replace(layout, numbered=numbered, quoted=quoted, decimal_comma=decimal_comma)
+    quoted = layout.quoted or all_quoted
+    return replace(
+        layout, numbered=numbered, quoted=quoted, all_quoted=all_quoted, decimal_comma=decimal_comma
+    )
+
+
+def _quotes_all_words(separator: bytes, numbered: bool, lines: list[bytes]) -> bool:
+    """Say whether each line's word is in quotes, apart from R's bare NA."""
+    rows = (fields[numbered:] for fields in map(TextLayout(separator).fields, lines))
+    named = [b" ".join(fields) for fields in rows if fields and fields[0] != b"NA"]
+    return bool(named) and all(row.startswith(b'"') and b'"' in row[1:] for row in named)
 
 
 def _is_in_quotes(word: bytes) -> bool:
-    return len(word) > 2 and word[:1] == word[-1:] == b'"'
+    return len(word) > 1 and word[:1] == word[-1:] == b'"'
 
 
 def _unquoted(line: bytes, separator: bytes) -> list[bytes]:
@@ -249,6 +264,8 @@ def _unquoted(line: bytes, separator: bytes) -> list[bytes]:
     try:
         # Latin-1 maps each byte to itself.
         fields = next(csv.reader([line.decode("latin-1")], delimiter=separator.decode(), strict=True))
-    except csv.Error:  # a bare quote is then a word
-        return [field.strip() for field in line.split(separator)]
+    except csv.Error:
+        if b'\\"' in line:  # as R's `write.table` escapes a quote
+            return _unquoted(line.replace(b'\\"', b'""'), separator)
+        return [field.strip() for field in line.split(separator)]  # a bare quote is then a word
     return [field.encode("latin-1").strip() for field in fields]

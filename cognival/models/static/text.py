@@ -117,6 +117,8 @@ def _parse_at_once(block: bytes, layout: TextLayout) -> VectorRows | None:
     if layout.numbered and not pc.all(pc.match_substring_regex(table["number"], r'^(\d+|"\d+")$')).as_py():
         return None
     words = table["word"].combine_chunks()
+    if layout.all_quoted:
+        words = pc.replace_substring_regex(words, "^NA$", "")
     if layout.quoted:
         words = pc.replace_substring_regex(words, r'^"([^"]+)"$', r"\1")
     quote = '^"' if layout.quoted else '^".*""'
