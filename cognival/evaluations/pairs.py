@@ -69,7 +69,7 @@ def read_pairs(
     table = _open(path)
     texts, numbers = columns_by_kind(table)
     sides = find_words(table, texts, word_columns)
-    places, words = contents.number_distinct(chain(*map(table.text, sides)))
+    places, words = contents.number_distinct(chain(*map(table.words, sides)))
     places = places.reshape(2, -1)
     pairs = _pair_numbers(places)
     numbers = [column for column in numbers if column not in sides]

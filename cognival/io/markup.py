@@ -1,4 +1,4 @@
-"""Takes doubled spaces, and the markup of experiments that run in a browser, out of words and texts."""
+"""Takes doubled spaces, and the markup of the software that runs experiments, out of words and texts."""
 
 import html
 import re
@@ -28,3 +28,16 @@ def without_markup(cells: list[str], counts: Counter[str]) -> list[str]:
         return cells
     counts["cells cleared of doubled spaces, HTML or Ibex's %2C"] += sum(cell in changed for cell in cells)
     return [changed.get(cell, cell) for cell in cells]
+
+
+def with_spaces(labels: list[str], counts: Counter[str]) -> list[str]:
+    """Read the underscores of EyeLink's labels as spaces, if most labels start or end with one.
+
+    Several in a row are a blank that the reader saw.
+    """
+    distinct = set(labels) - {""}
+    shown = {each: each.replace("_", " ").strip() for each in distinct if "_" in each and "__" not in each}
+    if 2 * sum("_" in (each[0], each[-1]) for each in shown) <= len(distinct):
+        return labels
+    counts["labels whose underscores are read as spaces"] += sum(each in shown for each in labels)
+    return [shown.get(each, each) for each in labels]

@@ -32,6 +32,7 @@ from cognival.io.numerals import (
     decimal_marks,
     parse_numbers,
 )
+from cognival.io.quoting import bare_na_rows
 from cognival.io.regular import RegularFile
 from cognival.io.text import MAX_BYTES, decode
 from cognival.io.workbooks import Workbook
@@ -51,6 +52,9 @@ class TextColumn(CognivalError):
 
 class Table:
     """A table has named columns and no blank rows. `find` takes other spellings of the names in `columns`."""
+
+    path: Path | None = None
+    """The file that holds this table alone, if there is one."""
 
     def __init__(
         self,
@@ -127,6 +131,14 @@ class Table:
         codes, distinct = _encoded(cells[:limit])
         return np.array(list(map(str.strip, distinct.to_pylist())), object)[codes].tolist()
 
+    def words(self, column: str) -> list[str]:
+        """Read a column as `text` does, but with '' for a bare NA among quoted words, as R writes a gap."""
+        cells = self.text(column)
+        if self.path and self.is_text and "NA" in cells:
+            for row in bare_na_rows(self.path, self._separator, self._places[column], cells, self.lines):
+                cells[row] = ""
+        return cells
+
     def optional_text(self, *names: str) -> list[str]:
         """Read the first of these columns that exists as text. If none does, every cell is ''."""
         return self.text(column) if (column := self.find(*names)) else [""] * len(self)
@@ -202,7 +214,7 @@ def read_table(path: Path, *, expect: Collection[str] = (), header: bool = True,
     origin = origin or str(path)
     data = _content(path)
     if recognise(data) is not FileFormat.ZIP:
-        return _single_table(data, origin, expect, header)
+        return _from_file(_single_table(data, origin, expect, header), path)
     book = Workbook(data, origin)
     return _sheet_tables(book, book.tables(expect)[:1], origin, expect, header)[0]
 
@@ -213,14 +225,19 @@ def read_tables(path: Path, expect: Collection[str], origin: str, sheets: Sequen
     This is for tables of measurements: in a large one, numbers are quick to get, and their text is slow.
     """
     if table := _parsed_table(path, origin, expect):
-        return [table]
+        return [_from_file(table, path)]
     data = _content(path)
     if recognise(data) is not FileFormat.ZIP:
-        return [_single_table(data, origin, expect, header=True)]
+        return [_from_file(_single_table(data, origin, expect, header=True), path)]
     book = Workbook(data, origin)
     if unknown := [title for title in sheets if title not in book.titles]:
         raise unknown_name("sheet", unknown[0], book.titles, f"(In {origin}.)")
     return _sheet_tables(book, list(dict.fromkeys(sheets)) or book.tables(expect), origin, expect, True)
+
+
+def _from_file(table: Table, path: Path) -> Table:
+    table.path = path
+    return table
 
 
 def _parsed_table(path: Path, origin: str, expect: Collection[str]) -> Table | None:

@@ -11,7 +11,7 @@ import numpy as np
 from cognival.core.errors import CognivalError
 from cognival.core.options import NONE, SourceOptions
 from cognival.core.recordings import Sensors
-from cognival.io.markup import without_markup
+from cognival.io.markup import with_spaces, without_markup
 from cognival.io.tables import Table
 from cognival.sources.columns import (
     EYELINK_PARTICIPANT,
@@ -90,7 +90,7 @@ def read_rows(
     session = table.find(EYELINK_PARTICIPANT)
     if not people and session and len(set(table.text(session)) - {""}) > 1:
         participant = session
-    spelt = table.text(word)
+    spelt = table.words(word)
     words = _words(table, word, [" ".join(cell.split()) for cell in spelt] if sentence else spelt, counts)
     kept = np.fromiter(map(bool, words), bool) if "" in words else np.ones(len(words), bool)
     if not kept.any():
@@ -143,6 +143,8 @@ def read_rows(
 def _words(table: Table, column: str, spelt: list[str], counts: Counter[str]) -> list[str]:
     """Read the words, without what a spreadsheet or a corpus's markup did to them."""
     words = _composed(without_markup(spelt, counts))
+    if any(name.upper().startswith("IA_") for name in table.columns[:1000]):
+        words = with_spaces(words, counts)
     distinct = set(words)
     if broken := [word for word in distinct if "\n" in word or "\r" in word]:
         raise CognivalError(

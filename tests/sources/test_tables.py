@@ -337,3 +337,38 @@ def test_row_numbers_without_quotes_need_no_name(tmp_path):
 def test_one_column_with_decimal_commas_stays_one(tmp_path):
     (tmp_path / "region.csv").write_text("L_IFG\n0,377\n-1,25\n\n2\n0,05\n")
     assert read_table(tmp_path / "region.csv").numbers("L_IFG").tolist() == [0.377, -1.25, 2, 0.05]
+
+
+@pytest.mark.parametrize("separator", " \t,;")
+@pytest.mark.parametrize("large", [2**19, 0], ids=["small", "large"])
+def test_the_bare_na_of_r_is_no_word(by_word, notes, monkeypatch, separator, large):
+    monkeypatch.setattr("cognival.io.tables.LARGE_FILE", large)
+    text = '"note"|"word"|"TRT"\n"a, b; c"|"cat"|210\n"NA"|NA|900\nNA|"NA"|250\n"x"|"dog"|NA\nNA|"dog"|305\n'
+    assert by_word(text.replace("|", separator)) == {"cat": [210], "NA": [250], "dog": [305]}
+    assert "Rows dropped for having no word: 1." in notes.text
+
+
+@pytest.mark.parametrize("header", ["word,TRT", '"word","TRT"'])
+def test_na_is_a_word_among_words_without_quotes(by_word, header):
+    assert list(by_word(f'{header}\n"so,",210\nNA,900\ndog,305\n')) == ["so,", "NA", "dog"]
+
+
+@pytest.mark.parametrize("column", ["IA_LABEL", "word"])
+@pytest.mark.parametrize(
+    ("labels", "words"),
+    [
+        ("The_ old_man_ slept,_ ____ too.", ["The", "old man", "slept,", "____", "too."]),
+        ("The _old _man _slept _too.", ["The", "old", "man", "slept", "too."]),
+        ("He _never_ typed file_name ___", ["He", "_never_", "typed", "file_name", "___"]),
+    ],
+)
+def test_eyelink_labels_lose_underscores_that_stand_for_spaces(sources, column, labels, words):
+    rows = [f"1\t{at}\t{label}\t{200 + at**3}\n" for at, label in enumerate(labels.split(), 1)]
+    text = f"TRIAL_INDEX\tIA_ID\t{column}\tIA_DWELL_TIME\n" + "".join(rows)
+    assert sources(text)[0].words.words == words
+    (running,) = sources(text, group_column=["TRIAL_INDEX"], position_column="IA_ID")
+    assert running.words.context.texts == [" ".join(words)]
+
+
+def test_fragments_keep_their_underscores_outside_eyelink_reports(by_word):
+    assert list(by_word("word,RT\nca_,510\ndo_,620\n")) == ["ca_", "do_"]
