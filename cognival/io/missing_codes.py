@@ -48,6 +48,11 @@ def codes_by_column(columns: np.ndarray) -> dict[int, list[float]]:
     return found
 
 
+def is_plain_code(value: float) -> bool:
+    """Say whether a value is one such as 9999 or -999, which hardly a scale ends at."""
+    return abs(value) >= 99 and _looks_like_code(value)
+
+
 def _thinned(column: np.ndarray) -> np.ndarray:
     """Drop what is missing and, in a long column, most of the values between its ends."""
     if len(column) > 2 * SAMPLED_ROWS:
@@ -70,7 +75,7 @@ def _looks_like_code(value: float) -> bool:
 
 def _is_plain_negative_code(value: float) -> bool:
     """Say whether a value such as -999 needs no repeat to be doubted, where no other is negative."""
-    return value <= -99 and _looks_like_code(value)
+    return value < 0 and is_plain_code(value)
 
 
 def _spikes(values: np.ndarray, counts: np.ndarray) -> list[float]:

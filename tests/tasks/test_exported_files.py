@@ -163,3 +163,41 @@ def test_a_matrix_that_is_not_symmetric_is_remarked_on(saved):
     human = saved(HUMAN.to_csv(), "human.csv")
     assert not rsa(human=human, model=saved(MODEL.round(3).to_csv()))["notes"]
     assert "not symmetric" in rsa(human=human, model=saved(MODEL[::-1].to_csv(index=False)))["notes"][0]
+
+
+def with_cell(matrix, value):
+    matrix = matrix.copy()
+    matrix.iloc[1, 4] = matrix.iloc[4, 1] = value
+    return matrix
+
+
+@pytest.mark.parametrize("code", [9999, -999, 99, -99.99])
+@pytest.mark.parametrize("side", ["human", "model", "vectors"])
+def test_a_code_for_a_missing_entry_is_refused(saved, side, code):
+    tables = {"human": HUMAN} | ({"vectors": VECTORS.copy()} if side == "vectors" else {"model": MODEL})
+    if side == "vectors":
+        tables[side].iloc[2] = code
+    else:
+        tables[side] = with_cell(tables[side], code)
+    with pytest.raises(CognivalError, match=f"{side}.csv: {code} stands apart"):
+        rsa(**{name: saved(table.to_csv(), f"{name}.csv") for name, table in tables.items()})
+
+
+def test_a_code_on_the_diagonal_does_not_turn_distances_into_similarities(saved):
+    human = saved((1 - HUMAN).mask(np.eye(7, dtype=bool), 9999).to_csv(), "human.csv")
+    with pytest.raises(CognivalError, match="9999 stands apart"):
+        rsa(human=human, model=saved(MODEL.to_csv()), distances=True)
+
+
+def test_a_small_code_is_remarked_on_and_a_far_count_is_data(saved):
+    model, ratings = saved(MODEL.to_csv()), (4 + 3 * HUMAN).round(1)
+    coded = with_cell(ratings, -1)
+    coded.iloc[0, 3] = coded.iloc[3, 0] = -1
+    assert "-1 stands apart" in rsa(human=saved(coded.to_csv(), "human.csv"), model=model)["notes"][0]
+    assert not rsa(human=saved(with_cell(ratings, 250).to_csv(), "human.csv"), model=model)["notes"]
+
+
+def test_the_bare_na_of_r_is_no_word_of_a_pair(saved):
+    pairs = saved('"word1","word2","rating"\n"cat","dog",7.5\n"cat",NA,2.5\n"dog","NA",1.5\n')
+    with pytest.raises(CognivalError, match="line 3: this pair lacks a word"):
+        cognival.task("similarity", pairs=pairs, embeddings="lexical")

@@ -11,10 +11,12 @@ from cognival.evaluations.pair_columns import is_numeric
 from cognival.evaluations.responses.readers import first_repeat, read_array
 from cognival.io.contents import rows_by_key
 from cognival.io.delimited import NUMBER, spelling
+from cognival.io.missing_codes import is_plain_code, missing_codes
 from cognival.io.tables import INDEX_STARTS, UNNAMED, read_table
 from cognival.sources.columns import holds_text
 
 MIN_CONDITIONS, MAX_CONDITIONS = 3, 3_000
+APART = "stands apart from the other values, as a code for a missing one does"
 
 
 def read_matrix(path: Path, square: bool) -> tuple[np.ndarray, list[str] | None, list[str] | None]:
@@ -87,7 +89,24 @@ def read_square(path: Path) -> tuple[np.ndarray, list[str] | None]:
     gaps = np.nan_to_num(np.abs(matrix - matrix.T))
     if np.triu(np.nan_to_num(matrix), 1).any() and gaps.max() > 0.01 * np.nanmax(np.abs(matrix)):
         remark(f"{path.name} is not symmetric, and only its lower triangle is read.", warning=True)
-    return np.where(np.tri(len(matrix), dtype=bool), matrix, matrix.T), labels
+    matrix = np.where(np.tri(len(matrix), dtype=bool), matrix, matrix.T)
+    _refuse_codes(path, matrix)
+    for code in missing_codes(matrix[np.tril_indices(len(matrix), -1)]):
+        remark(
+            f"{path.name}: {code:.15g} {APART}, but is read as a value. Write NA for what is missing.",
+            warning=True,
+        )
+    return matrix, labels
+
+
+def _refuse_codes(path: Path, matrix: np.ndarray) -> None:
+    """Stop at a value such as 9999 or -999. Another far one, such as -1, may well be real."""
+    for code in missing_codes(matrix.ravel()):
+        if is_plain_code(code):
+            raise CognivalError(
+                f"{path}: {code:.15g} {APART}. Write NA in its place or, if it was measured, halve every "
+                "number, which changes no score."
+            )
 
 
 def as_similarities(matrix: np.ndarray, distances: bool | None, path: Path) -> np.ndarray:
@@ -143,6 +162,7 @@ def read_block_cosines(path: Path, labels: list[str] | None, count: int) -> np.n
         )
     if (faulty := np.isnan(vectors).any(axis=1) | ~vectors.any(axis=1)).any():
         raise CognivalError(f"{path}: vector {faulty.argmax() + 1} is all zeros, or lacks a value.")
+    _refuse_codes(path, vectors)
     if rows and labels and not set(map(spelling, rows)).isdisjoint(map(spelling, labels)):
         blocks = rows_by_key(rows)
         order = _aligned(path, list(blocks), labels)
