@@ -376,3 +376,38 @@ def test_codes_for_missing_values_apply_to_events():
     source = with_events(events, missing=["-999"])
     assert source.covariates["pitch"] == pytest.approx([np.nan, *range(49)], nan_ok=True)
     assert (source.words.words[7], source.scan.time_of_word[7]) == ("w7", None)
+
+
+def timed(tr, end, unit=1.0, column="onset"):
+    """Read a run of 600 s whose words go on until `end`, with onsets in this unit."""
+    np.save("long.npy", np.random.default_rng(0).normal(size=(round(600 / tr), 3)))
+    onsets = np.linspace(10, end, 200) / unit
+    pd.DataFrame({column: onsets, "word": [f"w{n}" for n in range(200)]}).to_csv("timed.csv", index=False)
+    return read("long.npy", events=["timed.csv"], tr=tr)
+
+
+@pytest.mark.parametrize("tr", [0.5, 0.8, 1.5, 2, 3, 6])
+def test_onsets_in_volumes_are_refused(tr):
+    with pytest.raises(CognivalError, match="count volumes"):
+        timed(tr, 585, unit=tr)
+
+
+def test_onsets_in_milliseconds_are_refused_unless_their_name_says_so():
+    with pytest.raises(CognivalError, match="onset_ms"):
+        timed(2, 585, unit=0.001)
+    assert timed(2, 585, unit=0.001, column="onset_ms")[0].scan.time_of_word[-1] == pytest.approx(585)
+
+
+@pytest.mark.parametrize(("tr", "end"), [(1.2, 585), (2, 420)])
+def test_onsets_that_may_be_volumes_get_a_warning(tr, end):
+    with pytest.warns(cognival.CognivalWarning, match="count volumes"):
+        timed(tr, end, unit=tr)
+
+
+@pytest.mark.filterwarnings("error::cognival.CognivalWarning")
+@pytest.mark.parametrize(
+    ("tr", "end", "column"),
+    [(2, 585, "onset"), (2, 400, "onset"), (1, 300, "onset"), (0.8, 400, "onset"), (2, 290, "onset_s")],
+)
+def test_onsets_in_seconds_need_not_fill_the_run(tr, end, column):
+    assert timed(tr, end, column=column)[0].scan.time_of_word[-1] == pytest.approx(end)

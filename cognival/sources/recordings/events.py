@@ -63,6 +63,8 @@ class Events:
     file_rows: np.ndarray
     """Each word's place among the rows that the file has for this run."""
     size: int
+    has_unit: bool
+    """Whether the file says what its times count."""
 
 
 def read_events(path: Path, name: str, options: SourceOptions, counts: Counter[str]) -> list[Events]:
@@ -82,13 +84,19 @@ def read_events(path: Path, name: str, options: SourceOptions, counts: Counter[s
     ]
 
 
-def _seconds(table: Table, names: tuple[str, ...], options: SourceOptions) -> np.ndarray | None:
-    """Read the first of these columns as seconds. Its name may end in a unit, as `Onset (ms)` does."""
+def _time_column(table: Table, names: tuple[str, ...]) -> tuple[str | None, str]:
+    """Find the first of these columns, and the unit that its name may end in, as `Onset (ms)` does."""
     plain = {snake_case(column).replace("_", ""): column for column in reversed(table.columns)}
-    for (unit, parts), name in product(UNITS.items(), names):
+    for unit, name in product(UNITS, names):
         if column := table.find(name + unit) or plain.get(name.replace("_", "") + unit):
-            return _without_codes(table.numbers(column), options, Counter()) / parts
-    return None
+            return column, unit
+    return None, ""
+
+
+def _seconds(table: Table, names: tuple[str, ...], options: SourceOptions) -> np.ndarray | None:
+    """Read the first of these columns as seconds."""
+    column, unit = _time_column(table, names)
+    return _without_codes(table.numbers(column), options, Counter()) / UNITS[unit] if column else None
 
 
 def _without_codes(values: np.ndarray, options: SourceOptions, counts: Counter[str]) -> np.ndarray:
@@ -161,7 +169,8 @@ def _events(name: str, table: Table, word: str, options: SourceOptions, counts: 
     counts["words that end before they start, placed at their onset"] += int((lengths < 0).sum())
     if np.median(np.nan_to_num(lengths)) > LONGEST_WORD:
         raise CognivalError(
-            f"{table.origin}: most words would last over {LONGEST_WORD} s. Times must be in seconds."
+            f"{table.origin}: most words would last over {LONGEST_WORD} s. Times must be in seconds, or "
+            "their columns have names such as onset_ms and duration_ms."
         )
     timed = np.isfinite(onsets)
     of_timed = table.only(np.isin(np.arange(len(table)), rows[timed]))
@@ -184,7 +193,8 @@ def _events(name: str, table: Table, word: str, options: SourceOptions, counts: 
         else _without_codes(values, options, counts)
         for column, values in _covariates(table, word, rows).items()
     }
-    return Events(name, table.origin, word, words, times, covariates, rows, len(table))
+    has_unit = bool(_time_column(table, ONSETS)[1]) or table.origin.lower().endswith(".textgrid")
+    return Events(name, table.origin, word, words, times, covariates, rows, len(table), has_unit)
 
 
 def _times(table: Table, options: SourceOptions) -> tuple[np.ndarray, np.ndarray]:

@@ -29,7 +29,7 @@ from cognival.sources.recordings.run_names import facts, file_names, identity, n
 from cognival.sources.recordings.run_pairs import pair_up
 from cognival.sources.recordings.series import Series, open_array
 from cognival.sources.recordings.series_tables import open_table
-from cognival.sources.recordings.timing import with_shared_timing
+from cognival.sources.recordings.timing import check_units, with_shared_timing
 from cognival.sources.recordings.volumes import joined_volumes
 from cognival.sources.running_text import natural_order
 from cognival.sources.summary import as_read, report_counts
@@ -137,6 +137,7 @@ def _sources(
         _refuse_versions(paired[label])
         for run, its_events in paired[label]:
             _check_clocks(run, its_events, counts)
+    check_units([pair for own in paired.values() for pair in own])
     if starts := sorted({run.start for own in runs.values() for run in own} - {0}):
         remark(f"  By StartTime, the first volume is at {listed([f'{start:g}' for start in starts], 4)} s.")
     if unused := [each.name for each in events if id(each) not in used]:
@@ -186,10 +187,9 @@ def _check_clocks(run: Series, events: Events, counts: Counter[str]) -> None:
     if outside.mean() > MOST_OUTSIDE or np.ptp(times) < MOST_OUTSIDE * seconds:
         raise CognivalError(
             f"The words of {events.origin} run from {times.min():,.1f} to {times.max():,.1f} s, but "
-            f"{run.origin} has "
-            f"{run.shape[0]:,} volumes {run.tr:g} s apart, which is {seconds:,.1f} s. Check tr=, that "
-            "times are in "
-            "seconds from the first volume, and that an array has a row for each volume."
+            f"{run.origin} has {run.shape[0]:,} volumes {run.tr:g} s apart, which is {seconds:,.1f} s. "
+            "Check tr=, that times are in seconds from the first volume and do not count volumes, and that "
+            "an array has a row for each volume. Milliseconds need a column's name such as onset_ms."
         )
     counts["words outside their run, which count only where a delay reaches it"] += int(outside.sum())
 
