@@ -68,7 +68,8 @@
   } else if item.kind == "figure" {
     figure(fitted-chart(item.svg), kind: image, caption: breakable(item.caption))
   } else if item.kind == "table" {
-    let long = item.rows.len() > 13 or item.rows.flatten().map(str.len).sum(default: 0) > 1500
+    // The twenty best and worst predicted words stay on one page.
+    let long = item.rows.len() > 20 or item.rows.flatten().map(str.len).sum(default: 0) > 1500
     show figure: set block(breakable: long)
     figure(block(width: 100%, align(left, fitted-table(item))), kind: table, caption: breakable(item.caption))
   } else {
