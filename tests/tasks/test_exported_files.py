@@ -195,6 +195,7 @@ def test_a_small_code_is_remarked_on_and_a_far_count_is_data(saved):
     coded.iloc[0, 3] = coded.iloc[3, 0] = -1
     assert "-1 stands apart" in rsa(human=saved(coded.to_csv(), "human.csv"), model=model)["notes"][0]
     assert not rsa(human=saved(with_cell(ratings, 250).to_csv(), "human.csv"), model=model)["notes"]
+    assert not rsa(human=saved(with_cell(5 * ratings, 99).to_csv(), "human.csv"), model=model)["notes"]
 
 
 def test_the_bare_na_of_r_is_no_word_of_a_pair(saved):

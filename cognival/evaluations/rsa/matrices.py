@@ -102,7 +102,8 @@ def read_square(path: Path) -> tuple[np.ndarray, list[str] | None]:
 def _refuse_codes(path: Path, matrix: np.ndarray) -> None:
     """Stop at a value such as 9999 or -999. Another far one, such as -1, may well be real."""
     for code in missing_codes(matrix.ravel()):
-        if is_plain_code(code):
+        # On a scale up to 100, a high rating may stand apart by chance.
+        if is_plain_code(code) and not (0 < code < 100 and ((matrix > 10) & (matrix < 96)).any()):
             raise CognivalError(
                 f"{path}: {code:.15g} {APART}. Write NA in its place or, if it was measured, halve every "
                 "number, which changes no score."
