@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cognival.core.offsets import participant_offsets
 from cognival.stats.drift import without_drift
 
 SPLITS = 30
@@ -19,6 +20,10 @@ def noise_ceiling(
     `equal_outputs`, each output weighs the same whatever its units, as in the calibrated protocol's scores.
     """
     seen = ~np.isnan(values).any(2)
+    optimism = 1.0
+    if of_mean and stretches is None:  # Taking out drift takes out the offsets too.
+        offsets = participant_offsets(values)
+        values, optimism = values - offsets.values[:, None], offsets.optimism.mean()
     values = np.where(seen[:, :, None], values, 0)
     if stretches is not None:
         for own, rows in zip(values, seen, strict=True):
@@ -38,7 +43,8 @@ def noise_ceiling(
     if correlation <= 0:
         return 0.0
     times = noise_share / wanted_share
-    return float(times * correlation / (1 + (times - 1) * correlation))
+    reliability = times * correlation / (1 + (times - 1) * correlation)
+    return max(float(reliability - (optimism - 1) * (1 - reliability)), 0.0)
 
 
 def _equalised(values: np.ndarray, seen: np.ndarray) -> np.ndarray:
