@@ -10,7 +10,12 @@ FEWEST_ITEMS = 10
 
 
 def noise_ceiling(
-    values: np.ndarray, of_mean: bool, stretches: np.ndarray | None = None, *, equal_outputs: bool = False
+    values: np.ndarray,
+    of_mean: bool,
+    stretches: np.ndarray | None = None,
+    *,
+    equal_outputs: bool = False,
+    items: int | None = None,
 ) -> float | None:
     """Estimate the highest R² to expect on a typical participant or, with `of_mean`, on their mean.
 
@@ -18,6 +23,7 @@ def noise_ceiling(
     and the Spearman-Brown formula turns that into the reliability of one participant or of all. For a story,
     `stretches` labels each item's stretch, and slow drift is taken out as it is of the scores. With
     `equal_outputs`, each output weighs the same whatever its units, as in the calibrated protocol's scores.
+    Rows after the first `items` serve only to find each participant's level and scale.
     """
     seen = ~np.isnan(values).any(2)
     optimism = 1.0
@@ -33,6 +39,7 @@ def noise_ceiling(
         values = _equalised(values, seen)
     if not of_mean:
         values, seen = _standardised(values, seen)
+    values, seen = values[:, :items], seen[:, :items]
     generator = np.random.default_rng(0)
     halves = (generator.permutation(len(values)) < len(values) // 2 for _ in range(SPLITS))
     splits = [split for half in halves if (split := _split_half(values, seen, half))]

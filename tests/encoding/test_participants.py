@@ -91,3 +91,11 @@ def test_a_mean_of_durations_keeps_its_zeros_and_its_sign():
     values[:, 4:8] *= 1e-3
     mean = mean_of(long_table(values))
     assert not mean[:4].any() and (mean[4:] > 0).all()
+
+
+def test_a_participants_ceiling_holds_where_each_other_one_shares_few_items(tmp_path):
+    generator = np.random.default_rng(0)
+    truth, scales = generator.normal(size=4000), generator.lognormal(0, 0.4, (100, 1))
+    values = scales * (20 + truth + generator.normal(0, 0.5, (100, 4000)))
+    values[generator.random(values.shape).argsort(0) >= 4] = np.nan
+    assert score_truth(truth, values, "r0", tmp_path)["ceiling_r2"] == pytest.approx(0.8, abs=0.06)

@@ -24,17 +24,26 @@ class ItemNumbers:
         self._by_source: dict[str, np.ndarray] = {}
 
     def aligned(
-        self, participants: list[Source], like: Source, rows: np.ndarray, columns: list[str]
+        self, participants: list[Source], like: Source, rows: np.ndarray, columns: list[str], spare: int = 0
     ) -> np.ndarray:
-        """Stack participants x these rows of `like` x columns, with NaN where a participant lacks an item."""
+        """Stack participants x these rows of `like` x columns, with NaN where a participant lacks an item.
+
+        Up to `spare` more rows follow, which are not aligned. One who has too few of the items to show
+        their own level and scale has other items there.
+        """
         wanted, theirs = self._of(like)[rows], list(map(self._of, participants))
         place_of = np.full(len(self._numbers), -1)
         place_of[wanted] = np.arange(len(rows))
-        values = np.full((len(participants), len(rows), len(columns)), np.nan)
+        values, used = np.full((len(participants), len(rows) + spare, len(columns)), np.nan), 0
         for table, participant, items in zip(values, participants, theirs, strict=True):
-            places = place_of[items]
-            table[places[places >= 0]] = column_values(participant, columns)[places >= 0]
-        return values
+            places, own = place_of[items], column_values(participant, columns)
+            table[places[places >= 0]] = own[places >= 0]
+            if 0 < (participant.is_measured & (places >= 0)).sum() < min(spare, len(rows) / 2):
+                others = np.flatnonzero(participant.is_measured & (places < 0))
+                others = others[:: 1 + len(others) // spare]
+                table[len(rows) : len(rows) + len(others)] = own[others]
+                used = max(used, len(others))
+        return values[:, : len(rows) + used]
 
     def _of(self, source: Source) -> np.ndarray:
         if source.name not in self._by_source:

@@ -28,6 +28,8 @@ MOST_CELLS = 2**24
 """Beyond this, evenly spaced outputs stand for all in a ceiling."""
 MOST_REGIONS = 50
 """Up to so many columns of an fMRI source are regions, which each get a ceiling."""
+SPARE_ROWS = 100
+"""A participant's level and scale are taken from about so many rows at least, if there are that many."""
 DEFAULT_TEST: Test = "Wilcoxon"
 NO_VARIANCE = "the feature does not vary once slow drift is taken out, so there is nothing to predict"
 
@@ -133,7 +135,8 @@ class Scorer:
             shared = set(columns).intersection(*(each.columns for each in participants))
             columns = [column for column in columns if column in shared]
             columns = columns[:: 1 + len(participants) * len(rows) * len(columns) // MOST_CELLS]
-            values = self._items.aligned(participants, source, rows, columns)
+            spare = 0 if source.participant is None or hypothesis.design.drifts else SPARE_ROWS
+            values = self._items.aligned(participants, source, rows, columns, spare)
             self._ceilings[key] = _estimated_ceiling(hypothesis, values, rows, columns) if columns else None
         return self._ceilings[key]
 
@@ -150,7 +153,11 @@ def _estimated_ceiling(
         values = values / np.sqrt(divisors)
     stretches = design.stretches[rows] if of_losses and design.drifts else None
     return noise_ceiling(
-        values, source.participant is None, stretches, equal_outputs=of_losses and not by_channel
+        values,
+        source.participant is None,
+        stretches,
+        equal_outputs=of_losses and not by_channel,
+        items=len(rows),
     )
 
 
