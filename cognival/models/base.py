@@ -15,6 +15,8 @@ from cognival.core.stimuli import Stimuli
 
 FEW_PREDICTORS = 12
 """Up to so many columns are named predictors. More are the dimensions of a vector."""
+FAR_LEVEL = 1e3
+"""A column that lies so many times its range from zero would lose digits in float32."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Vectors:
     """A model's vectors for some stimuli."""
 
     values: np.ndarray
-    """float32, layers x words x dimensions. The rows of words that were not found must not be used."""
+    """layers x words x dimensions, `compact`. The rows of words that were not found must not be used."""
     found: np.ndarray
     """For each word, whether it has a vector."""
     layers: tuple[int, ...] | None = None
@@ -70,7 +72,7 @@ class Model:
         """Return the checked vectors of the layers that were asked for."""
         given = self.represent(stimuli)
         try:
-            values = np.asarray(given, np.float32)
+            values = as_floats(given)
         except (ValueError, TypeError, RuntimeError) as error:
             raise CognivalError(
                 f"{self.name}: `represent` must give an array of numbers ({error})."
@@ -86,7 +88,7 @@ class Model:
                 f"{self.name}: `represent` gave the shape {shape} for {len(stimuli):,} words. "
                 "It must be words x dimensions, or layers x words x dimensions."
             )
-        return Vectors(values, np.isnan(values).sum(axis=(0, 2)) == 0, layers)
+        return Vectors(compact(values), np.isnan(values).sum(axis=(0, 2)) == 0, layers)
 
     def expect(self, stimuli: Stimuli, request: Request) -> None:
         """Hear that `embed` will be called with these. Models that share weights can then share work."""
@@ -104,6 +106,27 @@ class Model:
         renamed = copy(self)
         vars(renamed)["name"] = name  # The user's class may be a frozen dataclass.
         return renamed
+
+
+def as_floats(given: ArrayLike) -> np.ndarray:
+    """Make an array of float32, or of float64 if the numbers have more digits than that."""
+    values = np.asarray(given)
+    return np.asarray(values, np.float32 if np.can_cast(values.dtype, np.float32) else float)
+
+
+def far_levels(values: np.ndarray) -> np.ndarray:
+    """Return the level of each column where it dwarfs the range, as with time stamps, and else 0."""
+    low, high = (extreme.reduce(values, axis=-2, keepdims=True) for extreme in (np.fmin, np.fmax))
+    with np.errstate(invalid="ignore", over="ignore"):
+        is_far = (high - low < np.abs(low) / FAR_LEVEL) & (high - low > 1e-12 * np.abs(low))
+    return np.where(is_far, low, 0)
+
+
+def compact(values: np.ndarray) -> np.ndarray:
+    """Return layers x rows x dimensions as float32, unless some column needs float64 to show its spread."""
+    if values.dtype == np.float32 or far_levels(values).any():
+        return values
+    return values.astype(np.float32)
 
 
 def sentence_means(values: np.ndarray, sentence: ArrayLike, count: int) -> np.ndarray:

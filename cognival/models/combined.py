@@ -66,7 +66,7 @@ def with_spillover(model: Model, order: ReadingOrder, lags: int, request: Reques
     """
     vectors = model.embed(order.words, request)
     depth, _, width = vectors.values.shape
-    values = np.zeros((depth, len(order.rows), lags + 1, width), np.float32)
+    values = np.zeros((depth, len(order.rows), lags + 1, width), vectors.values.dtype)
     found = np.ones(len(order.rows), bool)
     for lag in range(lags + 1):
         places = order.before(lag)

@@ -23,7 +23,7 @@ from cognival.io.delimited import NUMBER
 from cognival.io.downloads import file_sha256
 from cognival.io.missing_codes import missing_codes
 from cognival.io.tables import INDEX_STARTS, Table, TextColumn, read_table
-from cognival.models.base import FEW_PREDICTORS, Model, Request, Vectors, layer_numbers
+from cognival.models.base import FEW_PREDICTORS, Model, Request, Vectors, as_floats, compact, layer_numbers
 from cognival.models.row_matching import Matched, match_in_order, match_table
 from cognival.models.static.columns import find_dimensions
 
@@ -127,10 +127,10 @@ class _SourceRows(Model):
 
     def embed(self, words: Stimuli, request: Request) -> Vectors:
         layers = layer_numbers(self.name, len(self.values), request.layer) if len(self.values) > 1 else None
-        values = np.asarray(self.values[list(layers)] if layers else self.values, np.float32)
+        values = compact(np.asarray(self.values[list(layers)] if layers else self.values))
         if len(words) != len(self.words):
             own = np.isin(_places(words), _places(self.words))
-            given, values = values, np.full((len(values), len(words), values.shape[2]), np.nan, np.float32)
+            given, values = values, np.full((len(values), len(words), values.shape[2]), np.nan, values.dtype)
             values[:, own] = given
         predictors = tuple(self.names) if len(self.names) <= FEW_PREDICTORS else ()
         # Each row has its own values, also where a word recurs.
@@ -156,7 +156,7 @@ def _numbered(stem: str, count: int) -> list[str]:
 def _as_layers(name: str, given: Any) -> np.ndarray:
     """Make layers x rows x dimensions of a list, an array or a tensor with one to three axes."""
     try:
-        values = np.asarray(given.detach().cpu().float() if hasattr(given, "detach") else given, np.float32)
+        values = as_floats(_from_tensor(given) if hasattr(given, "detach") else given)
     except (ValueError, TypeError) as error:
         raise CognivalError(f"{name} must hold only numbers ({error}).") from None
     if not 1 <= values.ndim <= 3 or not values.size:
@@ -164,7 +164,12 @@ def _as_layers(name: str, given: Any) -> np.ndarray:
             f"{name} has the shape {values.shape}. It must be rows, rows x dimensions, or layers x rows x "
             "dimensions."
         )
-    return values[None, :, None] if values.ndim == 1 else values.reshape(-1, *values.shape[-2:])
+    return compact(values[None, :, None] if values.ndim == 1 else values.reshape(-1, *values.shape[-2:]))
+
+
+def _from_tensor(tensor: Any) -> Any:
+    """Bring a tensor to the CPU in a precision that NumPy has."""
+    return tensor.detach().cpu().double() if tensor.element_size() >= 8 else tensor.detach().cpu().float()
 
 
 def _predictor_columns(table: Table, matched: Matched, source: Source) -> tuple[list[str], np.ndarray]:
@@ -204,7 +209,7 @@ def _predictor_columns(table: Table, matched: Matched, source: Source) -> tuple[
     known = {*matched.key_columns, *columns}
     if texts := [name for name in table.columns if name not in known and not name.startswith(INDEX_STARTS)]:
         remark(f"{origin}: not used, for holding text: {listed(texts)}.")
-    return names, np.column_stack([columns[name] for name in names]).astype(np.float32)
+    return names, compact(np.column_stack([columns[name] for name in names]))
 
 
 def _refuse_codes(origin: str, columns: dict[str, np.ndarray]) -> None:

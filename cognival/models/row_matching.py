@@ -35,7 +35,7 @@ class Matched:
 
         Rows that the source averaged are averaged here too.
         """
-        gathered = np.full((len(values), self.size, values.shape[2]), np.nan, np.float32)
+        gathered = np.full((len(values), self.size, values.shape[2]), np.nan, values.dtype)
         counts = np.bincount(self.rows)
         if counts.max() == 1:
             gathered[:, self.rows] = values[:, self.given]

@@ -302,3 +302,34 @@ def test_a_code_for_missing_is_no_value_of_a_predictor(reading, in_stories, tmp_
     table = reading[["story", "zone"]].assign(mine=reading.surp.where(reading.index % 40 > 0, -999))
     with pytest.raises(CognivalError, match="column mine: -999 stands apart"):
         cognival.extract(save(table, tmp_path / "mine.csv"), reading, **in_stories)
+
+
+@pytest.mark.parametrize("way", ["column", "array", "tensor", "table", "model", "control", "measure"])
+def test_a_level_like_that_of_time_stamps_changes_nothing(reading, in_stories, tmp_path, way):
+    class Own(cognival.Model):
+        def represent(self, stimuli):
+            return self.values
+
+    def scored(level):
+        table, stamps, own = reading.copy(), reading.surp + level, Own()
+        table["stamp"], own.values = stamps.where(table.index % 50 > 0), stamps.to_numpy()
+        table["RT"] += level if way == "measure" else 0
+        model = {
+            "column": "column:stamp",
+            "array": own.values,
+            "tensor": torch.tensor(own.values),
+            "table": save(table[["story", "zone", "stamp"]], tmp_path / f"{level}.csv"),
+            "model": own,
+        }.get(way, "column:surp")
+        controls = ["stamp"] if way == "control" else []
+        (row,) = cognival.evaluate(
+            {"m": model}, table, controls=controls, spillover=1, layers=[], **in_stories
+        )
+        return row["score"], row["control_r2"], np.log(row["p_value"])
+
+    assert scored(1.7e9) == pytest.approx(scored(0), rel=1e-3, abs=1e-6)
+
+
+def test_time_stamps_are_extracted_whole(reading, in_stories):
+    table = reading.assign(stamp=reading.surp + 1.7e9)
+    np.testing.assert_array_equal(cognival.extract("column:stamp", table, **in_stories).stamp, table.stamp)

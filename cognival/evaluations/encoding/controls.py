@@ -12,7 +12,7 @@ from cognival.core.progress import remark
 from cognival.core.stimuli import Stimuli
 from cognival.evaluations.encoding.design import Design
 from cognival.evaluations.encoding.scan_design import ScanDesign
-from cognival.models.base import Model, Request
+from cognival.models.base import Model, Request, far_levels
 from cognival.models.controls import lexical_features
 from cognival.models.reading_order import ReadingOrder
 
@@ -79,6 +79,7 @@ def _named_apart(added: Columns, standard: Columns) -> Columns:
 
 def _table(columns: Columns, rows: int) -> Controls:
     table = np.column_stack([np.empty((rows, 0)), *columns.values()]).astype(float)
+    table -= far_levels(table)  # Or a missing value's zero would drown the rest of its column.
     missing = ~np.isfinite(table)
     marks = {mark.tobytes(): mark for mark in missing.T if mark.any()}
     return Controls(np.column_stack([np.where(missing, 0, table), *marks.values()]), list(columns))
