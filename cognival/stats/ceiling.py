@@ -27,22 +27,21 @@ def noise_ceiling(
     """
     seen = ~np.isnan(values).any(2)
     optimism = 1.0
-    if of_mean and stretches is None:  # Taking out drift takes out the offsets too.
+    if of_mean:
         offsets = participant_offsets(values)
         values, optimism = values - offsets.values[:, None], offsets.optimism.mean()
     values = np.where(seen[:, :, None], values, 0)
-    if stretches is not None:
-        for own, rows in zip(values, seen, strict=True):
-            if rows.any():
-                own[rows] = without_drift(own[rows], stretches[rows])
+    levelled = values if stretches is None else _without_own_drift(values, seen, stretches)
+    if not of_mean:  # A mean loses its drift only once it is taken, as in its score.
+        values, stretches = levelled, None
     if equal_outputs:
-        values = _equalised(values, seen)
+        values = _equalised(values, levelled, seen)
     if not of_mean:
         values, seen = _standardised(values, seen)
     values, seen = values[:, :items], seen[:, :items]
     generator = np.random.default_rng(0)
     halves = (generator.permutation(len(values)) < len(values) // 2 for _ in range(SPLITS))
-    splits = [split for half in halves if (split := _split_half(values, seen, half))]
+    splits = [split for half in halves if (split := _split_half(values, seen, half, stretches))]
     if not splits:
         return None
     correlation, noise_share = np.mean(splits, axis=0)
@@ -54,10 +53,18 @@ def noise_ceiling(
     return max(float(reliability - (optimism - 1) * (1 - reliability)), 0.0)
 
 
-def _equalised(values: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """Divide each output by its spread within participants. A constant output becomes zero."""
-    means = values.sum(1, keepdims=True) / seen.sum(1).clip(1)[:, None, None]
-    spread = np.sqrt(np.square((values - means) * seen[:, :, None]).mean((0, 1)))
+def _without_own_drift(values: np.ndarray, seen: np.ndarray, stretches: np.ndarray) -> np.ndarray:
+    levelled = np.zeros_like(values)
+    for left, own, rows in zip(levelled, values, seen, strict=True):
+        if rows.any():
+            left[rows] = without_drift(own[rows], stretches[rows])
+    return levelled
+
+
+def _equalised(values: np.ndarray, levelled: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Divide each output by its spread within participants in `levelled`. A constant output becomes zero."""
+    means = levelled.sum(1, keepdims=True) / seen.sum(1).clip(1)[:, None, None]
+    spread = np.sqrt(np.square((levelled - means) * seen[:, :, None]).mean((0, 1)))
     varies = spread > 1e-12 * np.abs(values).max((0, 1))
     return np.divide(values, spread, out=np.zeros_like(values), where=varies)
 
@@ -71,7 +78,9 @@ def _standardised(values: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, np.
     return centred[varies] / spread[varies], seen[varies]
 
 
-def _split_half(values: np.ndarray, seen: np.ndarray, half: np.ndarray) -> tuple[float, float] | None:
+def _split_half(
+    values: np.ndarray, seen: np.ndarray, half: np.ndarray, stretches: np.ndarray | None
+) -> tuple[float, float] | None:
     """Correlate the halves' means, and give the share of one participant's noise that is left in each."""
     members = np.stack([half, ~half]).astype(float)
     counts = members @ seen
@@ -79,6 +88,8 @@ def _split_half(values: np.ndarray, seen: np.ndarray, half: np.ndarray) -> tuple
     if both.sum() < FEWEST_ITEMS:
         return None
     means = np.tensordot(members, values, 1)[:, both] / counts[:, both, None]
+    if stretches is not None:
+        means = np.array([without_drift(each, stretches[both]) for each in means])
     means -= means.mean(1, keepdims=True)
     variance = np.square(means).sum() / 2
     if not variance:
