@@ -169,6 +169,7 @@ def test_a_fault_is_named(load, content, message):
         load(content.encode())
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_unusable_rows_are_counted_and_shift_nothing(read, caplog):
     content = b"a 1 2\nb nan 1\n\xc3\xa9 3 4\nc 1e99 1\nd\xc3 5 6\na 7 8\n 9 9\nb 1 -inf\ne 0.5 1\n"
     assert read(content) == {"a": [1, 2], "é": [3, 4], "e": [0.5, 1]}

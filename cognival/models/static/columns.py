@@ -32,7 +32,7 @@ def find_dimensions(
     origin: object, names: Sequence[str], sample: np.ndarray, advice: str = " all-columns=True keeps them."
 ) -> Dimensions:
     """Choose the dimensions, and say what is set aside. `sample` has the first rows; `names` may be empty."""
-    columns = sample.T.astype(float)
+    columns = np.where(np.isfinite(sample), sample, np.nan).T.astype(float)
     is_whole = ~(np.abs(columns - np.rint(columns)) > 0).any(axis=1)
     series = _numbered_series(names)
     if 2 * len(series) > len(names):

@@ -7,6 +7,7 @@ import csv
 import io
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice, takewhile
 from pathlib import Path
@@ -261,11 +262,9 @@ def _is_in_quotes(word: bytes) -> bool:
 
 def _unquoted(line: bytes, separator: bytes) -> list[bytes]:
     """Split a line by the quoting rules of CSV."""
-    try:
-        # Latin-1 maps each byte to itself.
-        fields = next(csv.reader([line.decode("latin-1")], delimiter=separator.decode(), strict=True))
-    except csv.Error:
-        if b'\\"' in line:  # as R's `write.table` escapes a quote
-            return _unquoted(line.replace(b'\\"', b'""'), separator)
-        return [field.strip() for field in line.split(separator)]  # a bare quote is then a word
-    return [field.encode("latin-1").strip() for field in fields]
+    for spelt in (line, line.replace(b'\\"', b'""')):  # R's `write.table` escapes a quote so.
+        with suppress(csv.Error):
+            # Latin-1 maps each byte to itself.
+            fields = next(csv.reader([spelt.decode("latin-1")], delimiter=separator.decode(), strict=True))
+            return [field.encode("latin-1").strip() for field in fields]
+    return [field.strip() for field in line.split(separator)]  # A bare quote is then a word.

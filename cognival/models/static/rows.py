@@ -61,12 +61,12 @@ class RowFacts:
         checksums = row_checksums(values)
         zero = checksums % 2**31 == 0  # The sign of -0.0 is the top bit.
         zero[zero] = ~values[zero].any(axis=1)
-        sample = values[np.flatnonzero(~zero)[:100]]
+        finite = np.isfinite(values).all(axis=1)
+        sample = values[np.flatnonzero(finite & ~zero)[:100]]
         is_dense = np.count_nonzero(sample != np.rint(sample)) >= 0.8 * sample.size
         # A few measures that are never negative, such as reading times, may well be zero together.
         is_dense &= values.shape[1] >= (3 if (sample < 0).any() or not sample.size else 20)
         first_columns = values[:, : 4 if has_heading else 0].copy()
-        finite = np.isfinite(values).all(axis=1)
         return cls(finite, zero, checksums, bool(is_dense), has_positions, first_columns)
 
     @classmethod
