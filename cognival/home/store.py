@@ -21,7 +21,7 @@ from cognival.core.files import read_json, write_json
 from cognival.core.names import checked_name, is_name
 
 ENTRY = "entry.json"
-READING = 3
+READING = 4
 """The version of the rules for reading files. Raise it when a file may now be read differently."""
 
 

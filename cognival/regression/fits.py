@@ -18,7 +18,7 @@ from cognival.regression.problem import Problem
 from cognival.regression.settings import Settings
 from cognival.stats.drift import STRETCH
 
-ENGINE_VERSION = 6
+ENGINE_VERSION = 7
 """Raise this with any change to the numbers, so that no stored fit is reused."""
 
 Arrays = Mapping[str, np.ndarray]

@@ -6,7 +6,14 @@ from cognival.core.grouping import grouped
 from cognival.core.scores import GAIN, Result
 from cognival.results.ranking import ALL, Comparison
 
-TITLES = {"reading-time": "Reading time", "eeg": "EEG", "meg": "MEG", "fmri": "fMRI", ALL: "All modalities"}
+TITLES = {
+    "reading-time": "Reading time",
+    "rsa": "RSA",
+    "eeg": "EEG",
+    "meg": "MEG",
+    "fmri": "fMRI",
+    ALL: "All modalities",
+}
 METRICS = {
     "r2": "R²",
     GAIN: "gain in R²",

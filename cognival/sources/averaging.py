@@ -8,13 +8,10 @@ import numpy as np
 from cognival.core.errors import CognivalError
 from cognival.core.files import digest, release_pages
 from cognival.core.keys import Keys, SharedOrder
-from cognival.core.offsets import participant_offsets
 from cognival.core.source import Source
 from cognival.core.stimuli import Placement
 from cognival.io.threads import BLOCK_CELLS, in_threads
 from cognival.sources.locate import MEAN
-
-CELLS_AT_ONCE = 2**22
 
 
 def average(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -53,7 +50,7 @@ def _means(keys: np.ndarray, rows: np.ndarray, starts: np.ndarray) -> np.ndarray
 
 
 def mean_source(participants: list[Source]) -> Source:
-    """Make `DATASET-mean`: each item's mean over the participants who have a value, less their offsets."""
+    """Make `DATASET-mean`: each item's mean over the participants who have a value for it."""
     first = participants[0]
     if not all(source.shared_columns for source in participants):
         raise CognivalError(
@@ -91,11 +88,6 @@ def mean_source(participants: list[Source]) -> Source:
         sums[at] += np.nan_to_num(values)
         counts[at] += ~np.isnan(values)
     means = sums / np.where(counts, counts, np.nan)
-    uneven = np.flatnonzero((counts[:, : len(columns)] % len(participants)).any(0))
-    step = max(CELLS_AT_ONCE // (len(participants) * len(rows)), 1)
-    for batch in (uneven[start : start + step] for start in range(0, len(uneven), step)):
-        values = _side_by_side(participants, place, [columns[column] for column in batch])
-        means[:, batch] = _without_offsets(means[:, batch], values)
     sensors = {name: at for one in participants for name, at in (one.sensors or {}).items()}
     return replace(
         mean,
@@ -110,26 +102,6 @@ def mean_source(participants: list[Source]) -> Source:
         file_order=None,
         shared_order=_shared_order(rows),
     )
-
-
-def _side_by_side(participants: list[Source], place: dict[str, int], columns: list[str]) -> np.ndarray:
-    """Stack participants x items x columns, with NaN where a participant lacks an item or a column."""
-    values = np.full((len(participants), len(place), len(columns)), np.nan)
-    wanted = {name: index for index, name in enumerate(columns)}
-    for table, source in zip(values, participants, strict=True):
-        own = {wanted[name]: index for index, name in enumerate(source.columns) if name in wanted}
-        at = np.ix_([place[item] for item in source.items], list(own))
-        table[at] = source.values[:, list(own.values())]
-    return values
-
-
-def _without_offsets(means: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Take from items x columns of means the offsets of the participants who saw each item."""
-    seen, offsets = ~np.isnan(values), participant_offsets(values).values
-    adjusted = means - np.einsum("pic,pc->ic", seen, offsets) / seen.sum(0).clip(1)
-    # A duration must keep its logarithm, and a word that everyone skipped its zero.
-    least = means.min(0, where=means > 0, initial=np.inf) / 2
-    return np.where((values < 0).any((0, 1)), adjusted, np.where(means > 0, adjusted.clip(least), means))
 
 
 def _mean_of_scans(mean: Source, participants: list[Source]) -> Source:

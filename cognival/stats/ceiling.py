@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from cognival.core.offsets import participant_offsets
 from cognival.stats.drift import without_drift
+from cognival.stats.offsets import participant_offsets
 
 SPLITS = 30
 FEWEST_ITEMS = 10
+MOST_OFFSETS = 1_000
+"""With more participants, random halves show what their offsets do to a mean, and fitting them is slow."""
 
 
 def noise_ceiling(
@@ -26,10 +28,12 @@ def noise_ceiling(
     Rows after the first `items` serve only to find each participant's level and scale.
     """
     seen = ~np.isnan(values).any(2)
-    optimism = 1.0
-    if of_mean:
-        offsets = participant_offsets(values)
+    optimism = own_share = 1.0
+    if of_mean and len(values) <= MOST_OFFSETS and not seen.all():
+        # Halves of a few lists would show only a few draws of the offsets, and not those in this mean.
+        offsets, plain = participant_offsets(values), values
         values, optimism = values - offsets.values[:, None], offsets.optimism.mean()
+        own_share = _variance_ratio(values, plain, seen, stretches, equal_outputs)
     values = np.where(seen[:, :, None], values, 0)
     levelled = values if stretches is None else _without_own_drift(values, seen, stretches)
     if not of_mean:  # A mean loses its drift only once it is taken, as in its score.
@@ -50,7 +54,21 @@ def noise_ceiling(
         return 0.0
     times = noise_share / wanted_share
     reliability = times * correlation / (1 + (times - 1) * correlation)
-    return max(float(reliability - (optimism - 1) * (1 - reliability)), 0.0)
+    return float(np.clip(own_share * (reliability - (optimism - 1) * (1 - reliability)), 0, 1))
+
+
+def _variance_ratio(
+    adjusted: np.ndarray, plain: np.ndarray, seen: np.ndarray, stretches: np.ndarray | None, by_output: bool
+) -> float:
+    """Return the share of the plain mean's variance that is left once the participants' offsets are gone."""
+    items, variances = seen.any(0), []
+    if not items.any():
+        return 1.0
+    for values in (adjusted, plain):
+        means = values.sum(0, where=seen[:, :, None])[items] / seen.sum(0)[items, None]
+        variances.append((means if stretches is None else without_drift(means, stretches[items])).var(0))
+    left, whole = np.array(variances)[:, variances[1] > 0]
+    return float(np.average(left / whole, weights=None if by_output else whole)) if len(whole) else 1.0
 
 
 def _without_own_drift(values: np.ndarray, seen: np.ndarray, stretches: np.ndarray) -> np.ndarray:

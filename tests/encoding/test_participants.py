@@ -1,4 +1,4 @@
-"""Participants who each lack other items are put side by side, and averaged."""
+"""Participants who each lack other items are put side by side, and give a ceiling."""
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,8 @@ from statsmodels.formula.api import mixedlm
 import cognival
 from cognival.evaluations.encoding.participants import ItemNumbers
 from cognival.sources import sources_from_memory
-from cognival.sources.averaging import mean_source
+from cognival.stats.ceiling import noise_ceiling
+from cognival.stats.offsets import participant_offsets
 
 
 def test_each_value_stands_under_its_item_for_every_reader():
@@ -26,9 +27,9 @@ def test_each_value_stands_under_its_item_for_every_reader():
         np.testing.assert_array_equal(numbers.aligned(readers, reader, rows, ["b"])[:, :, 0], wanted)
 
 
-def design(kind, offset=3.0, items=600):
+def design(kind, offset=3.0, items=600, seed=0):
     """The items' effects, and participants x items of values whose noise is 1.5 times as large."""
-    generator = np.random.default_rng(0)
+    generator = np.random.default_rng(seed)
     if kind == "scattered":
         seen = generator.random((180, items)).argsort(0) < 3
     else:
@@ -47,12 +48,6 @@ def long_table(values):
     return pd.DataFrame({"reader": [f"r{n}" for n in reader], "word": words, "RT": values[reader, item]})
 
 
-def mean_of(table, column="RT"):
-    options = {"modality": "eye-tracking", "participant_column": "reader", "features": list(table)[2:]}
-    mean = mean_source(sources_from_memory("lab", table, **options))
-    return mean.column(column)[np.argsort(mean.items)]
-
-
 def score_truth(truth, values, whose, folder):
     """The result of the true item effects on one source of the study."""
     long_table(values).to_csv(folder / "lab.csv", index=False)
@@ -62,35 +57,34 @@ def score_truth(truth, values, whose, folder):
     return cognival.evaluate(vectors, f"eye-tracking_lab-{whose}", **plain)[0]
 
 
-@pytest.mark.parametrize(("kind", "share"), [("lists", 6 / 8.25), ("fillers", 6 / 8.25), ("scattered", 0.53)])
-def test_the_mean_and_its_ceiling_are_free_of_who_saw_an_item(kind, share, tmp_path):
-    row = score_truth(*design(kind), "mean", tmp_path)
-    assert (row["r2"], row["ceiling_r2"]) == pytest.approx((share, share), abs=0.04)
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("kind", ["lists", "fillers", "scattered"])
+def test_the_means_ceiling_is_what_the_true_item_effects_explain(kind, seed):
+    truth, values = design(kind, seed=seed)
+    explained = np.corrcoef(truth, np.nanmean(values, axis=0))[0, 1] ** 2
+    assert noise_ceiling(values[:, :, None], of_mean=True) == pytest.approx(explained, abs=0.07)
 
 
-def test_the_mean_has_the_item_effects_of_a_mixed_model():
+def test_the_true_item_effects_reach_the_ceiling_of_a_study_in_lists(tmp_path):
+    row = score_truth(*design("lists"), "mean", tmp_path)
+    assert row["r2"] == pytest.approx(row["ceiling_r2"], abs=0.04)
+
+
+def test_the_offsets_leave_the_item_effects_of_a_mixed_model():
     values = design("fillers", items=60)[1]
-    table = long_table(values)
-    fitted = mixedlm("RT ~ 0 + word", table, groups="reader").fit()
-    np.testing.assert_allclose(mean_of(table), fitted.fe_params, atol=0.05)
+    fitted = mixedlm("RT ~ 0 + word", long_table(values), groups="reader").fit()
+    offsets = participant_offsets(values[:, :, None]).values
+    np.testing.assert_allclose(np.nanmean(values - offsets, axis=0), fitted.fe_params, atol=0.05)
     assert np.abs(np.nanmean(values, axis=0) - fitted.fe_params).max() > 0.5
 
 
-def test_the_mean_is_plain_where_offsets_explain_nothing():
-    crossed, (truth, lists) = design("crossed")[1], design("lists", offset=1)
-    np.testing.assert_allclose(mean_of(long_table(crossed)), crossed.mean(0), rtol=1e-14)
-    table = long_table(lists).assign(surp=truth[np.nonzero(~np.isnan(lists))[1]])
-    np.testing.assert_allclose(mean_of(table, "surp"), truth, rtol=1e-14)
+def test_there_are_no_offsets_where_they_explain_nothing():
+    lists = design("lists", offset=1)[1]
     lists[::4] += 10
-    np.testing.assert_allclose(mean_of(long_table(lists)), np.nanmean(lists, axis=0), rtol=1e-14)
-
-
-def test_a_mean_of_durations_keeps_its_zeros_and_its_sign():
-    values = design("lists")[1]
-    values[:, :4] *= 0
-    values[:, 4:8] *= 1e-3
-    mean = mean_of(long_table(values))
-    assert not mean[:4].any() and (mean[4:] > 0).all()
+    for values in (design("crossed")[1], lists):
+        np.testing.assert_allclose(
+            participant_offsets(values[:, :, None]).values.reshape(-1, 4).mean(0), 0, atol=1e-9
+        )
 
 
 def test_a_participants_ceiling_holds_where_each_other_one_shares_few_items(tmp_path):

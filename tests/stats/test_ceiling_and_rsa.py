@@ -79,6 +79,9 @@ def test_outputs_weigh_the_same_in_the_ceiling_whatever_their_units():
 
 def test_the_ceiling_of_a_storys_mean_holds_where_each_has_few_of_its_words():
     generator, places = np.random.default_rng(0), np.arange(3000)
-    values = panel(24, 1)[1] + 5 * np.sin(places / 900)[:, None] + generator.normal(0, 3, (24, 1, 1))
+    truth, values = panel(24, 1)
+    values = values + 5 * np.sin(places / 900)[:, None] + generator.normal(0, 1, (24, 1, 1))
     values[generator.random((24, 3000)).argsort(0) >= 4] = np.nan
-    assert noise_ceiling(values, of_mean=True, stretches=places // 20) == pytest.approx(0.8, abs=0.02)
+    stretches = [each.reshape(-1, 20) for each in (truth, np.nanmean(values, axis=0))]
+    explained = np.corrcoef([(each - each.mean(1, keepdims=True)).ravel() for each in stretches])[0, 1] ** 2
+    assert noise_ceiling(values, of_mean=True, stretches=places // 20) == pytest.approx(explained, abs=0.03)

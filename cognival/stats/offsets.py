@@ -1,4 +1,4 @@
-"""Participants' own levels, which would enter a mean wherever they saw different items."""
+"""This module estimates participants' own levels, which enter a mean wherever they saw different items."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -11,7 +11,7 @@ REAL_DIFFERENCE = 0.001
 
 
 class Offsets(NamedTuple):
-    """Offsets are what to take from each participant's values before they are averaged."""
+    """Offsets are how far each participant's values lie above the others' on the same items."""
 
     values: np.ndarray
     """participants x columns"""
