@@ -40,7 +40,7 @@ class ShownColumn:
     @cached_property
     def width(self) -> int:
         texts = [self.title, *self.cells]
-        return self.room or max(map(len if _are_ascii(texts) else _cell_width, texts))
+        return self.room or max(map(len, texts) if _are_ascii(texts) else map(_cell_width, set(texts)))
 
     @cached_property
     def least_width(self) -> int:
@@ -180,7 +180,7 @@ def _lines(columns: Sequence[ShownColumn], headings: Sequence[ShownColumn], scre
     wraps = any(column.room for column in columns)
     body = zip(*(column.cells if wraps else column.padded(column.cells) for column in columns), strict=True)
     for place, cells in enumerate(body):
-        if (heading := ", ".join(column.cells[place] for column in headings)) != latest:
+        if headings and (heading := ", ".join(column.cells[place] for column in headings)) != latest:
             yield from wrapped(latest := heading, screen)
         yield from row(cells) if wraps else [line(cells)]
 

@@ -1,6 +1,6 @@
 """How a value is written in a table, wherever the table is shown."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 PRECISION = 3
@@ -19,8 +19,11 @@ def format_cell(column: str, value: Any, precision: int = PRECISION) -> str:
     return _float_format(column, precision)(value) if isinstance(value, float) else str(value)
 
 
-def printable_cells(column: str, values: Iterable[Any]) -> list[str]:
-    """Write a column's values for a terminal. The format of its floats is chosen once."""
+def printable_cells(column: str, values: Sequence[Any]) -> list[str]:
+    """Write a column's values for a terminal. A name or count that recurs is written once."""
+    if set(map(type, values)) in ({str}, {int}):
+        written = {value: printable(str(value)) for value in set(values)}
+        return list(map(written.__getitem__, values))
     write = _float_format(column, PRECISION)
     return [
         write(value) if isinstance(value, float) else printable(format_cell(column, value))
