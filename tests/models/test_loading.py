@@ -2,6 +2,8 @@ import weakref
 
 import pytest
 import torch
+from transformers import AutoModel
+from transformers.activations import NewGELUActivation
 
 from cognival.models.language import loading
 from cognival.models.language.predictors import open_model
@@ -16,6 +18,22 @@ def test_torchs_private_linear_operator_is_still_a_linear_layer(shape, has_bias)
     torch.testing.assert_close(
         loading._linear(weight, bias, inputs), torch.nn.functional.linear(inputs, weight, bias)
     )
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "bert"])
+@pytest.mark.parametrize("onednn", sorted({False, torch.backends.mkldnn.is_available()}))
+def test_either_processors_route_gives_the_networks_own_states(kind, onednn, tiny_model, monkeypatch):
+    monkeypatch.setattr(loading, "ONEDNN", onednn)
+    network, ids = AutoModel.from_pretrained(tiny_model(kind)).requires_grad_(False), torch.arange(20)[None]
+    wanted = network(ids).last_hidden_state
+    loading._speed_up(network)
+    torch.testing.assert_close(network(ids).last_hidden_state, wanted, rtol=1e-4, atol=1e-4)
+
+
+def test_the_quick_gelu_is_transformers_own():
+    x = torch.cat([torch.linspace(-12, 12, 4001), torch.tensor([-1e15, -300, 300, 1e15])])
+    wanted = NewGELUActivation()(x.double())
+    torch.testing.assert_close(loading._tanh_gelu(x).double(), wanted, rtol=3e-7, atol=1e-7)
 
 
 def test_one_network_serves_every_use_and_makes_way_for_the_next(tiny_model, home):

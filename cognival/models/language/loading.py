@@ -1,6 +1,7 @@
 """This module loads a transformers model onto its device, for inference. No code from its repository runs."""
 
 import logging
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
@@ -28,7 +29,9 @@ LOADERS = {
     "image-text": ("AutoModelForImageTextToText", "a model that reads images and writes text"),
     "dual": ("AutoModelForZeroShotImageClassification", "a model that embeds images and texts"),
 }
-ONEDNN = torch.backends.mkldnn.is_available() and "AVX" in torch.backends.cpu.get_cpu_capability()
+ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+"""Whether oneDNN multiplies. With AVX2 alone, torch's usual route is about a tenth faster."""
+GELU_SCALE = -2 * math.sqrt(2 / math.pi) / math.log(2)
 _in_memory: dict[tuple[Checkpoint, int | None, Head, str | None, Hardware], Any] = {}
 """The one network that is loaded."""
 
@@ -222,12 +225,20 @@ def _speed_up(network: Any) -> None:
     for module in network.modules():
         kind = type(module)
         if kind is NewGELUActivation:
-            module.forward = partial(torch.nn.functional.gelu, approximate="tanh")
+            module.forward = _tanh_gelu
         elif kind is torch.nn.Linear and _suits_onednn(module.weight):
             module.forward = partial(_linear, module.weight, module.bias)
         elif kind is Conv1D and _suits_onednn(module.weight):
             module.weight.data = module.weight.T.contiguous().T
             module.forward = partial(_linear, module.weight.T, module.bias)
+
+
+def _tanh_gelu(x: torch.Tensor) -> torch.Tensor:
+    """Apply GPT-2's activation. A processor is twice as fast with (1 + tanh u) / 2 = 1 / (1 + exp(-2u))."""
+    if x.device.type != "cpu" or x.dtype != torch.float32:
+        return torch.nn.functional.gelu(x, approximate="tanh")
+    exponent = torch.addcmul(x.new_tensor(GELU_SCALE), x, x, value=0.044715 * GELU_SCALE).mul_(x)
+    return torch.div(x, exponent.exp2_().add_(1), out=exponent)
 
 
 def linear(weight: torch.Tensor, bias: torch.Tensor | None, inputs: torch.Tensor) -> torch.Tensor:
@@ -245,7 +256,8 @@ def _linear(weight: torch.Tensor, bias: torch.Tensor | None, inputs: torch.Tenso
     """Apply a linear layer through oneDNN.
 
     The operator is private. The public route, `linear(inputs.to_mkldnn(), ...).to_dense()`, gives the same
-    bits but copies its input and output. On one AMD EPYC core, distilgpt2 reads 1,024 tokens in 0.54 s with
-    this, in 0.60 s by the public route, and in 1.12 s without oneDNN. A test holds torch to its present form.
+    bits but copies its input and output. On one AVX-512 core of an AMD EPYC, distilgpt2 reads 1,024 tokens in
+    0.54 s with this, in 0.60 s by the public route, and in 1.12 s without oneDNN. A test holds torch to its
+    present form.
     """
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
