@@ -133,7 +133,7 @@ class Findings:
 
     def fitting(self, result: Result) -> Mapping[str, Any]:
         """Return the stored details of a result that was fitted like this one: reading all takes seconds."""
-        options = repr(msgspec.structs.replace(self.experiment(result), source=""))
+        options = repr(msgspec.structs.asdict(self.experiment(result)) | {"source": ""})
         # Whether a table is voxel-scale shows only in its own details.
         table = result.dataset if result.feature == ALL_COLUMNS else None
         if (

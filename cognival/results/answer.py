@@ -86,7 +86,7 @@ class _AnswerWriter:
         self.scored = [result for result in verdicts.results if result.record]
         self.examples = {result.system: result for result in self.scored}
         self.panels = panel_verdicts(verdicts)
-        self.compare = cache(lambda a, b: compare(verdicts, a, b))
+        self.compare = cache(lambda a, b: compare(verdicts, a, b, only_means=True))
         self.has_overall = any(standing.modality == ALL for standing in board.standings)
 
     def answer(self) -> Answer:
@@ -219,8 +219,7 @@ class _AnswerWriter:
         """
         if other.embedding in leader.tied_with:
             return None
-        rows = self.compare(leader.embedding, other.embedding)
-        for row in [row for row in rows if row.source == ALL] or rows:
+        for row in self.compare(leader.embedding, other.embedding):
             if (row.modality, row.metric, row.better) == (leader.modality, leader.metric, leader.embedding):
                 return row
         return None

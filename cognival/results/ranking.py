@@ -99,16 +99,16 @@ class Leaderboard:
 class _Field:
     """The hypotheses that all of some systems were scored on, each on the items that they share."""
 
-    def __init__(self, run: Run, results: Sequence[Result], strata: Strata, of_r2: bool = False) -> None:
-        self.run, self.results, self.strata = run, results, strata
+    def __init__(self, run: Run, results: Sequence[Result], strata: Strata, with_r2: bool) -> None:
+        self.results, self.strata = results, strata
         self.systems = list(dict.fromkeys(result.system for result in results))
         self.pools: list[tuple[Result, Pool]] = []
+        self.r2_pools: list[tuple[Result, Pool]] = []
+        """With `with_r2` and where the scores are gains, the systems' plain R² on the same items."""
         self.shared: dict[str, set[int]] = defaultdict(set)
         """The items of the pools, by stratum."""
         self.unlike: list[Result] = []
         """One result of each hypothesis that the systems met under different fingerprints."""
-        self.parts: list[_Field] = []
-        """The fields of single modalities, if this one joins them."""
         for rivals in grouped(results, lambda result: (result.modality, result.source, result.feature)):
             by_system = {result.system: result for result in rivals}
             if len(by_system) < len(self.systems):
@@ -119,8 +119,10 @@ class _Field:
                 continue
             records = [run.record(by_system[name]) for name in self.systems]
             stratum = strata.of(first, records[0])
-            if of_r2:
-                records = [Record(as_r2(record.arrays), record.details) for record in records]
+            if with_r2 and first.is_gain:
+                plain = [Record(as_r2(record.arrays), record.details) for record in records]
+                if pool := on_shared_items(plain, stratum):
+                    self.r2_pools.append((first, pool))
             if pool := on_shared_items(records, stratum):
                 self.pools.append((first, pool))
                 items = [record.arrays["item"] for record in records]
@@ -134,14 +136,7 @@ class _Field:
 
     @cached_property
     def r2(self) -> Pool | None:
-        """Where the scores are gains, the systems' plain R² on the same items."""
-        return _overall(self._r2_pools) if self.results[0].is_gain else None
-
-    @cached_property
-    def _r2_pools(self) -> list[tuple[Result, Pool]]:
-        if self.parts:
-            return [pool for part in self.parts for pool in part._r2_pools]
-        return _Field(self.run, self.results, self.strata, of_r2=True).pools
+        return _overall(self.r2_pools) if self.r2_pools else None
 
     def overall(self) -> Pool:
         return _overall(self.pools)
@@ -159,14 +154,14 @@ def leaderboard(verdicts: Verdicts, with_r2: bool = True) -> Leaderboard:
     run, criteria, board = verdicts.run, verdicts.criteria, Leaderboard([], [])
     summed = {(result.modality, result.dataset) for result in verdicts.results if result.is_overall}
     ranked = [r for r in verdicts.results if r.is_overall or (r.modality, r.dataset) not in summed]
-    for modality, contest in _contests(run, ranked):
+    for modality, contest in _contests(run, ranked, with_r2):
         for result in contest.unlike:
             progress.warn(f"{_not_alike(result)} It is left out of the ranking.")
         if not contest.pools:
             progress.warn(f"The embeddings share no scored words in {modality}, so they are not ranked.")
             for own in grouped(contest.results, lambda result: result.system):
-                if (alone := _Field(run, own, contest.strata)).pools:
-                    board.standings.append(_standing(modality, alone, alone.overall(), 0, None, with_r2))
+                if (alone := _Field(run, own, contest.strata, with_r2)).pools:
+                    board.standings.append(_standing(modality, alone, alone.overall(), 0, None))
             continue
         pool, example = contest.overall(), contest.results[0]
         most = max(sum(each.words for each in own) for own in grouped(contest.results, lambda r: r.system))
@@ -180,7 +175,7 @@ def leaderboard(verdicts: Verdicts, with_r2: bool = True) -> Leaderboard:
         pairs = [_comparison(contest, pool, a, b, modality, ALL, ALL) for a, b in combinations(order, 2)]
         _decide(pairs, criteria, example.higher_is_better)
         for rank, system in enumerate(order, 1):
-            standing = _standing(modality, contest, pool, system, rank, with_r2)
+            standing = _standing(modality, contest, pool, system, rank)
             ties = [{pair.a, pair.b} for pair in pairs if not pair.significant]
             names = (contest.systems[other] for other in order)
             standing.tied_with = [name for name in names if {name, standing.embedding} in ties]
@@ -189,30 +184,27 @@ def leaderboard(verdicts: Verdicts, with_r2: bool = True) -> Leaderboard:
     return board
 
 
-def compare(verdicts: Verdicts, a: str | None, b: str | None) -> list[Comparison]:
+def compare(verdicts: Verdicts, a: str | None, b: str | None, only_means: bool = False) -> list[Comparison]:
     """Give a row for each hypothesis that both were scored on, then one for each modality, then for all.
 
-    A name that is left out is that of the run's only other system.
+    A name that is left out is that of the run's only other system. With `only_means`, several hypotheses
+    get no rows of their own.
     """
     run, criteria = verdicts.run, verdicts.criteria
     systems = {result.system for result in verdicts.results}
     a, b = (with_full_paths(name) if name and with_full_paths(name) in systems else name for name in (a, b))
     a, b = _both_sides(verdicts.results, a, b)
     chosen = [result for name in (a, b) for result in _results_of(verdicts, name)]
-    rows, summaries, unlike = [], [], []
-    for modality, contest in _contests(run, chosen):
+    contests, summaries, unlike = [], [], []
+    for modality, contest in _contests(run, chosen, with_r2=False):
         unlike += contest.unlike
         if len(contest.systems) < 2 or not contest.pools:
             continue
         higher = contest.results[0].higher_is_better
         summaries.append((_comparison(contest, contest.overall(), 0, 1, modality, ALL, ALL), higher))
         if modality != ALL:
-            own = [
-                _comparison(contest, pool, 0, 1, modality, r.source, r.feature) for r, pool in contest.pools
-            ]
-            _decide(own, criteria, higher)
-            rows.append(own)
-    if not rows:
+            contests.append(contest)
+    if not contests:
         raise CognivalError(
             f"{_not_alike(unlike[0])} Score {a} and {b} in one run."
             if unlike
@@ -220,11 +212,20 @@ def compare(verdicts: Verdicts, a: str | None, b: str | None) -> list[Comparison
         )
     for result in unlike:
         progress.warn(f"{_not_alike(result)} It is left out of the comparison.")
-    single = [row for own in rows for row in own]
-    if len(single) == 1:
-        return single
-    _decide([row for row, _ in summaries], criteria, summaries[0][1])
-    return single + [row for row, _ in summaries]
+    if sum(len(contest.pools) for contest in contests) == 1:
+        return _single_tests(contests[0], criteria)
+    means = [row for row, _ in summaries]
+    _decide(means, criteria, summaries[0][1])
+    return (
+        means if only_means else [row for each in contests for row in _single_tests(each, criteria)] + means
+    )
+
+
+def _single_tests(contest: _Field, criteria: Criteria) -> list[Comparison]:
+    """Test the two systems on each hypothesis of one modality."""
+    rows = [_comparison(contest, pool, 0, 1, r.modality, r.source, r.feature) for r, pool in contest.pools]
+    _decide(rows, criteria, contest.results[0].higher_is_better)
+    return rows
 
 
 def _both_sides(results: Sequence[Result], a: str | None, b: str | None) -> tuple[str, str]:
@@ -268,27 +269,26 @@ def _not_alike(result: Result) -> str:
     return f"{place} is not the same data, or not under the same settings, for each embedding."
 
 
-def _contests(run: Run, results: Sequence[Result]) -> Iterable[tuple[str, _Field]]:
+def _contests(run: Run, results: Sequence[Result], with_r2: bool) -> Iterable[tuple[str, _Field]]:
     scored = [result for result in results if result.record]
     order = {system: place for place, system in enumerate(dict.fromkeys(result.system for result in scored))}
     scored.sort(key=lambda result: order[result.system])
     strata = Strata()
-    fields = [_Field(run, own, strata) for own in grouped(scored, lambda r: (r.modality, r.metric))]
+    fields = [_Field(run, own, strata, with_r2) for own in grouped(scored, lambda r: (r.modality, r.metric))]
     yield from ((each.results[0].modality, each) for each in fields)
     complete = [each for each in fields if not each.results[0].is_task]
     if len(complete) > 1 and all(each.systems == complete[0].systems and each.pools for each in complete):
-        everything = _Field(run, [], strata)
-        everything.systems, everything.parts = complete[0].systems, complete
+        everything = _Field(run, [], strata, with_r2)
+        everything.systems = complete[0].systems
         everything.results = [result for each in complete for result in each.results]
         everything.pools = [pool for each in complete for pool in each.pools]
+        everything.r2_pools = [pool for each in complete for pool in each.r2_pools]
         for stratum, items in (part for each in complete for part in each.shared.items()):
             everything.shared[stratum] |= items
         yield ALL, everything
 
 
-def _standing(
-    modality: str, contest: _Field, pool: Pool, system: int, rank: int | None, with_r2: bool
-) -> Standing:
+def _standing(modality: str, contest: _Field, pool: Pool, system: int, rank: int | None) -> Standing:
     own = [result for result in contest.results if result.system == contest.systems[system]]
     shared = {(result.source, result.feature) for result, _ in contest.pools}
     ranked = [result for result in own if (result.source, result.feature) in shared]
@@ -303,7 +303,7 @@ def _standing(
     low, high = estimate.interval(own[0].metric)
     verdicts = [result.significant for result in own if result.significant is not None]
     baseline, control = (None if isnan(each) else each for each in pool.references[system].tolist())
-    r2 = contest.r2.estimate(system) if with_r2 and contest.r2 else None
+    r2 = contest.r2.estimate(system) if contest.r2 else None
     r2_low, r2_high = r2.interval("r2") if r2 else (None, None)
     return Standing(
         modality=modality,
