@@ -56,7 +56,8 @@ def _decode_array(content: bytes) -> np.ndarray:
     """Read a .npy file of version 1, which NumPy writes for any array without named fields."""
     start = 10 + int.from_bytes(content[8:10], "little")
     shape, is_by_column, dtype = _header(content[8:start])
-    return np.frombuffer(bytearray(content[start:]), dtype).reshape(shape, order="F" if is_by_column else "C")
+    values = np.frombuffer(content, dtype, offset=start).copy()
+    return values.reshape(shape, order="F" if is_by_column else "C")
 
 
 @lru_cache(maxsize=1024)

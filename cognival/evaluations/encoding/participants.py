@@ -38,6 +38,8 @@ class ItemNumbers:
         for table, participant, items in zip(values, participants, theirs, strict=True):
             places, own = place_of[items], column_values(participant, columns)
             table[places[places >= 0]] = own[places >= 0]
+            if not spare:
+                continue
             measured = ~np.isnan(own).any(1)
             if 0 < (measured & (places >= 0)).sum() < min(spare, len(rows) / 2):
                 others = np.flatnonzero(measured & (places < 0))
